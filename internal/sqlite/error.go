@@ -1,0 +1,50 @@
+package sqlite
+
+import (
+	"errors"
+
+	"modernc.org/libc"
+	lib "modernc.org/sqlite/lib"
+)
+
+// Code is one of SQLite's primary result codes.
+type Code int
+
+// The codes that callers tell apart.
+const (
+	Busy        Code = lib.SQLITE_BUSY
+	Interrupted Code = lib.SQLITE_INTERRUPT
+	IOError     Code = lib.SQLITE_IOERR
+	Corrupt     Code = lib.SQLITE_CORRUPT
+	Full        Code = lib.SQLITE_FULL
+	CantOpen    Code = lib.SQLITE_CANTOPEN
+	TooBig      Code = lib.SQLITE_TOOBIG
+	Constraint  Code = lib.SQLITE_CONSTRAINT
+	NotADB      Code = lib.SQLITE_NOTADB
+)
+
+// Error is a failure that SQLite reported.
+type Error struct {
+	Code    Code
+	Message string
+	Offset  int // The byte of the SQL text that is at fault, or -1.
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Is reports whether err is, or wraps, an Error with that code.
+func Is(err error, code Code) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Code == code
+}
+
+func (c *Conn) check(code int32) error {
+	if code == lib.SQLITE_OK {
+		return nil
+	}
+	return &Error{
+		Code:    Code(code & 0xff),
+		Message: libc.GoString(lib.Xsqlite3_errmsg(c.tls, c.db)),
+		Offset:  int(lib.Xsqlite3_error_offset(c.tls, c.db)),
+	}
+}
