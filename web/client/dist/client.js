@@ -1,0 +1,2 @@
+// Code generated from web/client/src by `make bundles`. DO NOT EDIT.
+function f(t){if(!/\d{16}/.test(t))return JSON.parse(t);let i=s(),e=!1,o=t.replace(/\\.|"|-?\d[\d.eE+-]*/g,n=>(n==='"'&&(e=!e),!e&&/^-?\d+$/.test(n)&&!Number.isSafeInteger(Number(n))?`"${i}${n}"`:n));return JSON.parse(o,(n,r)=>typeof r=="string"&&r.startsWith(i)?BigInt(r.slice(i.length)):r)}function s(){return crypto.getRandomValues(new Uint32Array(4)).join("-")}export{f as parse};

@@ -1,0 +1,57 @@
+// JSON as the protocol uses it, where JavaScript's own falls short: 64-bit integers, blobs and infinity.
+import type { Row } from "./types.js";
+
+/** Parses JSON text. An integer that a number cannot hold exactly becomes a bigint. */
+export function parse(text: string): unknown {
+  if (!/\d{16}/.test(text)) return JSON.parse(text);
+
+  // Big integers cross JSON.parse as marked strings. The mark is random, so no stored text can pose as one.
+  const mark = randomKey();
+  let inString = false;
+  const marked = text.replace(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {
+    if (token === '"') inString = !inString;
+    const big = !inString && /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
+    return big ? `"${mark}${token}"` : token;
+  });
+  return JSON.parse(marked, (_, value: unknown) =>
+    typeof value === "string" && value.startsWith(mark) ? BigInt(value.slice(mark.length)) : value,
+  );
+}
+
+/** JSON.stringify, with bigints as plain digits, bytes as blobs and infinity as SQLite writes it. */
+export function stringify(value: unknown): string {
+  if (typeof value === "bigint") return String(value);
+  if (value === Infinity) return "9e999";
+  if (value === -Infinity) return "-9e999";
+  if (value instanceof Uint8Array) {
+    return `{"$blob":"${btoa(Array.from(value, (byte) => String.fromCharCode(byte)).join(""))}"}`;
+  }
+  if (Array.isArray(value)) return `[${value.map(stringify).join()}]`;
+  if (!isObject(value) || typeof value.toJSON === "function") return JSON.stringify(value ?? null);
+  const fields = Object.entries(value).filter(([, field]) => field !== undefined);
+  return `{${fields.map(([name, field]) => `${JSON.stringify(name)}:${stringify(field)}`).join()}}`;
+}
+
+/** Decodes one column's value. Only a whole column can be a blob, since SQLite's JSON holds none. */
+export function decodeCell(value: unknown): unknown {
+  if (!isObject(value) || typeof value.$blob !== "string" || Object.keys(value).length > 1) return value;
+  try {
+    return Uint8Array.from(atob(value.$blob), (char) => char.charCodeAt(0));
+  } catch {
+    return value; // Not base64, so this is a JSON column that happens to have such a key.
+  }
+}
+
+/** Decodes a row's blobs. Object.fromEntries keeps a column named __proto__ as data. */
+export function decodeRow(row: Row): Row {
+  return Object.fromEntries(Object.entries(row).map(([column, value]) => [column, decodeCell(value)]));
+}
+
+/** 128 random bits. Unlike crypto.randomUUID, this also works on pages served over plain HTTP. */
+export function randomKey(): string {
+  return crypto.getRandomValues(new Uint32Array(4)).join("-");
+}
+
+function isObject(value: unknown): value is Row {
+  return typeof value === "object" && value !== null;
+}
