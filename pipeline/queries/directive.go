@@ -1,0 +1,125 @@
+package queries
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/syncer/syncer/internal/value"
+)
+
+// form is how one directive is written.
+type form struct {
+	keyword string
+	args    *regexp.Regexp
+	example string
+}
+
+var forms = []form{
+	// sqlc writes a suffix such as ":many" after the name.
+	{"name", regexp.MustCompile(`^([\pL\pN_][\pL\pM\pN_.-]*)(?:[\s\pZ]*:\w+)?(?:[\s\pZ]+--.*)?$`), "-- name: latest"},
+	{"public", regexp.MustCompile(`^(?:--.*)?$`), "-- public"},
+	{"refresh", regexp.MustCompile(`^(\d\S*)(?:[\s\pZ]+--.*)?$`), "-- refresh: 10s"},
+	{"default", regexp.MustCompile(`^[:@$?]?([^\s\pZ=]+)[\s\pZ]*=[\s\pZ]*(.+)$`), "-- default: n = 50"},
+}
+
+// directive is a comment that is, or looks meant to be, an instruction.
+type directive struct {
+	token
+	form              // Zero for prose.
+	args     []string // Nil when the arguments do not have the form's shape.
+	mistyped bool     // The arguments fit, but the keyword or its punctuation is a little off.
+}
+
+// readDirective sorts a comment. "KEYWORD:" makes a directive whatever follows, and so does
+// "public" alone. With one slip in the keyword or its colon, the arguments must fit as well, so
+// that a sentence such as "public pages, newest first" stays prose.
+func readDirective(t token) directive {
+	body, isLine := strings.CutPrefix(t.text, "--")
+	if isLine {
+		body = strings.TrimLeft(body, "-")
+	} else {
+		body = strings.Trim(t.text, "/*")
+	}
+	body = strings.TrimSpace(body)
+	rest := strings.TrimLeftFunc(body, unicode.IsLetter)
+	word := body[:len(body)-len(rest)]
+	rest, hasColon := strings.CutPrefix(strings.TrimSpace(rest), ":")
+	rest = strings.TrimSpace(strings.TrimPrefix(rest, "="))
+	for _, f := range forms {
+		d := directive{token: t, form: f}
+		if match := f.args.FindStringSubmatch(rest); match != nil {
+			d.args = match[1:]
+		}
+		spelled := strings.EqualFold(word, f.keyword)
+		punctuated := hasColon || f.keyword == "public" && d.args != nil
+		if spelled && punctuated && isLine {
+			return d
+		}
+		if d.args != nil && (spelled || punctuated && near(word, f.keyword, 1)) {
+			d.mistyped = true
+			return d
+		}
+	}
+	return directive{}
+}
+
+func (d directive) wellFormed() bool { return d.args != nil && !d.mistyped }
+
+func (d directive) malformed() error {
+	return d.at.errorf("cannot read %.80q: write it like %q, or reword the comment", strings.TrimSpace(d.text), d.example)
+}
+
+// apply sets an option on a block whose statements have all been read.
+func (d directive) apply(b *Block) error {
+	switch {
+	case !d.wellFormed():
+		return d.malformed()
+	case d.keyword == "refresh":
+		return d.setRefresh(b)
+	case d.keyword == "default":
+		return d.setDefault(b)
+	}
+	b.Public = true
+	return nil
+}
+
+func (d directive) setRefresh(b *Block) error {
+	every, err := time.ParseDuration(d.args[0])
+	switch {
+	case err != nil || every <= 0:
+		return d.at.errorf("%q is not a duration above zero, such as 500ms, 10s or 1h", d.args[0])
+	case b.Mutation:
+		return d.at.errorf("%q is a mutation, which cannot be refreshed", b.Name)
+	case b.Refresh != 0:
+		return d.at.errorf("%q already has a refresh line", b.Name)
+	}
+	b.Refresh = every
+	return nil
+}
+
+func (d directive) setDefault(b *Block) error {
+	name := d.args[0]
+	_, repeated := b.Defaults[name]
+	v, err := value.FromJSON([]byte(d.args[1]))
+	switch {
+	case !utf8.ValidString(d.text):
+		return notUTF8(d.token)
+	case strings.HasPrefix(name, claimPrefix):
+		return d.at.errorf("%q is a claim, which cannot have a default; it is NULL when absent", name)
+	case !slices.Contains(b.Params, name):
+		return d.at.errorf("the SQL has no parameter %q%s", name, didYouMean(name, b.Params))
+	case repeated:
+		return d.at.errorf("%q already has a default", name)
+	case err != nil:
+		return d.at.errorf(`the default of %q must be one JSON value, such as 50, "text" or null (%v)`, name, err)
+	}
+	if b.Defaults == nil {
+		b.Defaults = map[string]value.Value{}
+	}
+	b.Defaults[name] = v
+	return nil
+}

@@ -1,0 +1,74 @@
+package queries
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// maxSlots is SQLite's limit on the parameters of one statement.
+const maxSlots = 32766
+
+// slots names a statement's parameter slots as SQLite numbers them: ?NNN takes slot NNN, a name
+// seen before keeps its slot, and anything else takes the one after the highest.
+func (b *draft) slots(tokens []token) ([]string, error) {
+	var names []string
+	seen := map[string]bool{}
+	for i, t := range tokens {
+		if t.kind != tokenParam {
+			continue
+		}
+		if err := checkParam(t, tokens[i+1:]); err != nil {
+			return nil, err
+		}
+		if seen[t.text] {
+			continue
+		}
+		seen[t.text] = t.text != "?"
+		name, slot := b.place(t.text, len(names)+1)
+		if slot < 1 || slot > maxSlots {
+			return nil, t.at.errorf("parameters are numbered from 1 to %d", maxSlots)
+		}
+		names = append(names, make([]string, max(slot-len(names), 0))...)
+		if other := names[slot-1]; other != "" && other != name {
+			return nil, t.at.errorf("SQLite would give %s the value of parameter %q; use a :name here", t.text, other)
+		}
+		names[slot-1] = name
+		if !strings.HasPrefix(name, claimPrefix) && !slices.Contains(b.Params, name) {
+			b.Params = append(b.Params, name)
+		}
+	}
+	return names, nil
+}
+
+// place returns a new parameter's name and slot. Bare ?s are counted through the whole block, so
+// that two statements of a mutation never share one by accident.
+func (b *draft) place(param string, free int) (name string, slot int) {
+	switch {
+	case param == "?":
+		b.numbered++
+		return strconv.Itoa(b.numbered), free
+	case param[0] == '?':
+		slot, _ = strconv.Atoi(param[1:]) // Too many digits give the largest int, which is refused.
+		b.numbered = max(b.numbered, slot)
+		return strconv.Itoa(slot), slot
+	}
+	return param[1:], free
+}
+
+// checkParam refuses spellings that would not mean what they seem to.
+func checkParam(t token, rest []token) error {
+	name := t.text[1:]
+	touches := len(rest) > 0 && rest[0].offset == t.offset+len(t.text)
+	switch {
+	case t.text[0] == '#':
+		return t.at.errorf(`a comment starts with "--" and a parameter with ":", not with "#"`)
+	case t.text[0] != '?' && touches && (rest[0].text == "(" || rest[0].text == ":"):
+		return rest[0].at.errorf("SQLite would read this as part of the name %s; for a cast, write CAST(%[1]s AS TYPE)", t.text)
+	case name == claimPrefix:
+		return t.at.errorf("%s names no claim; write one such as :auth_sub", t.text)
+	case strings.HasPrefix(strings.ToLower(name), claimPrefix) && !strings.HasPrefix(name, claimPrefix):
+		return t.at.errorf("a client could supply %s; for the verified claim, write %q in lower case", t.text, claimPrefix)
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+package queries
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+const byteOrderMark = "\ufeff"
+
+type tokenKind uint8
+
+const (
+	tokenSpace tokenKind = iota
+	tokenComment
+	tokenWord
+	tokenQuoted
+	tokenParam
+	tokenSymbol
+)
+
+type token struct {
+	kind       tokenKind
+	text       string
+	offset     int
+	at         position
+	startsLine bool // Only spaces come before it on its line.
+}
+
+// scan cuts text where SQLite's tokenizer would, as far as comments, quotes, parameters and
+// semicolons go, and leaves out the spaces. Numbers and operators may come out in pieces.
+func scan(file, text string) ([]token, error) {
+	at := position{file: file, line: 1, column: 1}
+	// SQLite stops reading at a NUL, which could cut the WHERE off a DELETE.
+	if nul := strings.IndexByte(text, 0); nul >= 0 {
+		return nil, at.after(text[:nul]).errorf("this is not a text file: it has a NUL byte (save it as UTF-8)")
+	}
+	var tokens []token
+	for offset, lastLine := 0, 0; offset < len(text); {
+		kind, size := next(text[offset:])
+		if size < 0 {
+			return nil, unclosed(at, text[offset:])
+		}
+		t := token{kind, text[offset : offset+size], offset, at, at.line > lastLine}
+		if kind != tokenComment && !utf8.ValidString(t.text) {
+			return nil, notUTF8(t)
+		}
+		offset, at = offset+size, at.after(t.text)
+		if kind != tokenSpace {
+			tokens, lastLine = append(tokens, t), at.line
+		}
+	}
+	return tokens, nil
+}
+
+// next returns the kind and length of the token that starts text. The length is negative when a
+// quote or a comment is never closed.
+func next(text string) (tokenKind, int) {
+	switch c := text[0]; {
+	case strings.IndexByte(" \t\n\f\r", c) >= 0:
+		return tokenSpace, 1
+	case strings.HasPrefix(text, byteOrderMark): // Joining two files leaves one in the middle.
+		return tokenSpace, len(byteOrderMark)
+	case strings.HasPrefix(text, "--"):
+		line, _, _ := strings.Cut(text, "\n")
+		return tokenComment, len(line)
+	case strings.HasPrefix(text, "/*"):
+		return tokenComment, through(text, 2, "*/")
+	case c == '\'' || c == '"' || c == '`': // A doubled quote reads as two tokens, which is as good.
+		return tokenQuoted, through(text, 1, text[:1])
+	case c == '[':
+		return tokenQuoted, through(text, 1, "]")
+	case c == '?':
+		return tokenParam, span(text, isDigit)
+	case strings.IndexByte(":@$#", c) >= 0:
+		if size := span(text, isWordByte); size > 1 {
+			return tokenParam, size
+		}
+	case isWordByte(c):
+		return tokenWord, span(text, isWordByte)
+	}
+	return tokenSymbol, 1
+}
+
+func through(text string, from int, closer string) int {
+	found := strings.Index(text[from:], closer)
+	if found < 0 {
+		return -1
+	}
+	return from + found + len(closer)
+}
+
+// span counts text's first byte and all those after it that belong.
+func span(text string, belongs func(byte) bool) int {
+	size := 1
+	for size < len(text) && belongs(text[size]) {
+		size++
+	}
+	return size
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func isWordByte(c byte) bool {
+	return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'z' || c == '_' || c == '$' || c >= utf8.RuneSelf
+}
+
+func unclosed(at position, rest string) error {
+	if strings.HasPrefix(rest, "/*") {
+		return at.errorf("this comment is never closed")
+	}
+	return at.errorf("this %c is never closed", rest[0])
+}
+
+func notUTF8(t token) error {
+	return t.at.errorf("this text is not UTF-8; save the file as UTF-8")
+}

@@ -1,0 +1,185 @@
+// Package queries reads the queries file: plain SQLite in blocks that each open with
+// "-- name: NAME". Clients can run these blocks and nothing else.
+//
+// It knows no SQL grammar, only enough of SQLite's tokens to find comments, parameters and the ends
+// of statements. Whether a statement is valid is left to SQLite, and [Statement.ErrorAt] turns its
+// answer into a place in the file. Everything here is immutable once returned.
+package queries
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/syncer/syncer/internal/value"
+)
+
+// maxFileBytes keeps a database that was named by mistake from being read into memory.
+const maxFileBytes = 8 << 20
+
+// Set is every block of a queries file or folder.
+type Set struct {
+	Blocks []*Block // In the order written.
+	byName map[string]*Block
+}
+
+// Block is one live query, which has a single statement, or one mutation.
+type Block struct {
+	Name       string
+	Mutation   bool
+	Public     bool          // It needs no verified identity.
+	Refresh    time.Duration // Zero when the block has no refresh line.
+	Statements []Statement
+	Params     []string               // What a client supplies, in order of first use: no claims.
+	Defaults   map[string]value.Value // Each key is one of Params.
+
+	at position
+}
+
+// Statement is one SQL statement of a block.
+type Statement struct {
+	// SQL is as typed, with LF line ends, from its first token to its last, without the semicolon.
+	SQL string
+	// Params[i] names SQLite's parameter slot i+1: "n" for :n, "1" for the block's first ?,
+	// "auth_sub" for a claim, and "" for a slot that ?NNN skipped.
+	Params []string
+
+	at position
+}
+
+// ErrorAt returns an error that starts with the file, line and column of a byte of SQL. An offset
+// of -1 stands for the whole statement.
+func (s Statement) ErrorAt(offset int, message string) error {
+	return s.at.after(s.SQL[:min(max(offset, 0), len(s.SQL))]).errorf("%s", message)
+}
+
+// Load reads a file, or the *.sql files directly inside a folder.
+func Load(path string) (*Set, error) {
+	files, err := filesAt(path)
+	if err != nil {
+		return nil, unreadable(path, err)
+	}
+	var blocks []*Block
+	for _, file := range files {
+		text, err := read(file)
+		if err != nil {
+			return nil, unreadable(file, err)
+		}
+		more, err := parseFile(file, text)
+		if err != nil {
+			return nil, err
+		}
+		blocks = append(blocks, more...)
+	}
+	return newSet(path, blocks)
+}
+
+// Parse reads the text of one file, whose name is used only in errors.
+func Parse(file string, text []byte) (*Set, error) {
+	blocks, err := parseFile(file, text)
+	if err != nil {
+		return nil, err
+	}
+	return newSet(file, blocks)
+}
+
+// AdHoc reads one SELECT that a developer's client sent. Its block has no name, unless the text
+// opens with a name line. The error is an [*Error].
+func AdHoc(sql string) (*Block, error) {
+	blocks, err := parse("sql", sql, true)
+	if err != nil {
+		return nil, Errorf(QueryFailed, "%v", err)
+	}
+	if len(blocks) != 1 || blocks[0].Mutation {
+		return nil, Errorf(QueryFailed, "ad-hoc SQL must be exactly one SELECT")
+	}
+	blocks[0].Public = false // A client does not get to waive its own identity.
+	return blocks[0], nil
+}
+
+// Find returns the mutation or the live query of that name. The error is an [*Error].
+func (s *Set) Find(name string, mutation bool) (*Block, error) {
+	if block, ok := s.byName[name]; ok {
+		if block.Mutation != mutation {
+			return nil, Errorf(UnknownQuery, "%q is a %s, not a %s", name, noun(block.Mutation), noun(mutation))
+		}
+		return block, nil
+	}
+	var names []string
+	for _, block := range s.Blocks {
+		if block.Mutation == mutation {
+			names = append(names, block.Name)
+		}
+	}
+	return nil, Errorf(UnknownQuery, "no %s named %.80q%s", noun(mutation), name, didYouMean(name, names))
+}
+
+func noun(mutation bool) string {
+	if mutation {
+		return "mutation"
+	}
+	return "query"
+}
+
+// newSet refuses an empty set, which is what a reload sees of a file that is half saved.
+func newSet(path string, blocks []*Block) (*Set, error) {
+	if len(blocks) == 0 {
+		return nil, fmt.Errorf(`%s holds no queries: open each with a line such as "-- name: latest"`, path)
+	}
+	set := &Set{Blocks: blocks, byName: make(map[string]*Block, len(blocks))}
+	for _, block := range blocks {
+		if first, taken := set.byName[block.Name]; taken {
+			return nil, block.at.errorf("the name %q is already used at %s", block.Name, first.at)
+		}
+		set.byName[block.Name] = block
+	}
+	return set, nil
+}
+
+// filesAt skips hidden files, since editors and macOS leave ".#a.sql" and "._a.sql" about.
+func filesAt(path string) ([]string, error) {
+	info, err := os.Stat(path)
+	if err != nil || !info.IsDir() {
+		return []string{path}, err
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	var files []string
+	for _, entry := range entries {
+		name := entry.Name()
+		if !entry.IsDir() && name[0] != '.' && strings.EqualFold(filepath.Ext(name), ".sql") {
+			files = append(files, filepath.Join(path, name))
+		}
+	}
+	if len(files) == 0 {
+		return nil, errors.New("the folder has no *.sql file")
+	}
+	return files, nil
+}
+
+func read(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	text, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if len(text) > maxFileBytes {
+		return nil, fmt.Errorf("the file is larger than %d MiB", maxFileBytes>>20)
+	}
+	return text, err
+}
+
+func unreadable(path string, err error) error {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inner.Err
+	}
+	return fmt.Errorf("cannot read queries from %s: %w", path, err)
+}
