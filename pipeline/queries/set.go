@@ -60,7 +60,7 @@ func (s Statement) ErrorAt(offset int, message string) error {
 
 // Load reads a file, or the *.sql files directly inside a folder.
 func Load(path string) (*Set, error) {
-	files, err := filesAt(path)
+	files, err := Files(path)
 	if err != nil {
 		return nil, unreadable(path, err)
 	}
@@ -141,8 +141,9 @@ func newSet(path string, blocks []*Block) (*Set, error) {
 	return set, nil
 }
 
-// filesAt skips hidden files, since editors and macOS leave ".#a.sql" and "._a.sql" about.
-func filesAt(path string) ([]string, error) {
+// Files lists what Load would read. It skips hidden files, since editors and macOS leave ".#a.sql"
+// and "._a.sql" about.
+func Files(path string) ([]string, error) {
 	info, err := os.Stat(path)
 	if err != nil || !info.IsDir() {
 		return []string{path}, err
