@@ -1,0 +1,43 @@
+package demo
+
+import (
+	"fmt"
+	"math/rand/v2"
+)
+
+// Generate returns made-up edits, the same ones for the same seed. As on a real wiki, a few languages,
+// pages and editors get most of them, so some histories grow long. Editors are numbered, never named.
+func Generate(seed uint64) Source {
+	random := rand.New(rand.NewPCG(seed, 0))
+	all := languages()
+	for _, l := range all {
+		random.Shuffle(len(l.titles), func(i, j int) { l.titles[i], l.titles[j] = l.titles[j], l.titles[i] })
+	}
+	// early picks one of n, favouring the first.
+	early := func(n int) int { return int(float64(n) * random.Float64() * random.Float64()) }
+
+	return func() Edit {
+		l := all[early(len(all))]
+		edit := Edit{
+			Wiki:    l.code,
+			Title:   l.titles[early(len(l.titles))],
+			Editor:  fmt.Sprintf("editor-%d", 1+early(60)),
+			Comment: l.comments.expanded,
+			Delta:   1 + int64(random.ExpFloat64()*400),
+		}
+		switch random.IntN(8) {
+		case 0:
+			edit.Editor, edit.Bot = fmt.Sprintf("bot-%d", 1+early(4)), true
+			edit.Comment, edit.Delta = l.comments.links, edit.Delta/10
+		case 1:
+			edit.Comment, edit.Delta = l.comments.typo, random.Int64N(5)-2
+		case 2:
+			edit.Comment, edit.Delta = l.comments.trimmed, -edit.Delta
+		case 3, 4:
+			edit.Comment, edit.Delta = l.comments.source, 80+edit.Delta/4
+		case 5:
+			edit.Comment, edit.Delta = l.comments.image, 40+edit.Delta/8
+		}
+		return edit
+	}
+}
