@@ -1,5 +1,5 @@
 // JSON as the protocol uses it, where JavaScript's own falls short: 64-bit integers, blobs and infinity.
-import type { Row } from "./types.js";
+import type { Row, Snapshot } from "./types.js";
 
 /** Parses JSON text. An integer that a number cannot hold exactly becomes a bigint. */
 export function parse(text: string): unknown {
@@ -23,6 +23,8 @@ export function stringify(value: unknown): string {
   if (typeof value === "bigint") return String(value);
   if (value === Infinity) return "9e999";
   if (value === -Infinity) return "-9e999";
+  // With an exponent, a large real is not mistaken for an exact integer.
+  if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) return value.toExponential();
   if (value instanceof Uint8Array) {
     return `{"$blob":"${btoa(Array.from(value, (byte) => String.fromCharCode(byte)).join(""))}"}`;
   }
@@ -34,7 +36,7 @@ export function stringify(value: unknown): string {
 
 /** Decodes one column's value. Only a whole column can be a blob, since SQLite's JSON holds none. */
 export function decodeCell(value: unknown): unknown {
-  if (!isObject(value) || typeof value.$blob !== "string" || Object.keys(value).length > 1) return value;
+  if (!isBlob(value)) return value;
   try {
     return Uint8Array.from(atob(value.$blob), (char) => char.charCodeAt(0));
   } catch {
@@ -42,9 +44,21 @@ export function decodeCell(value: unknown): unknown {
   }
 }
 
-/** Decodes a row's blobs. Object.fromEntries keeps a column named __proto__ as data. */
+/** Decodes a row's blobs, copying it only if it has any. Object.fromEntries keeps a column named __proto__ as data. */
 export function decodeRow(row: Row): Row {
+  if (!Object.values(row).some(isBlob)) return row;
   return Object.fromEntries(Object.entries(row).map(([column, value]) => [column, decodeCell(value)]));
+}
+
+/** Decodes the body of a /query response, given as text or already parsed. */
+export function decodeSnapshot(body: Snapshot<object> | string): Snapshot {
+  const { columns, rows, tag } = (typeof body === "string" ? parse(body) : body) as Snapshot;
+  return { columns, rows: rows.map(decodeRow), tag };
+}
+
+/** Encodes parameters in order of name, so that equal bindings have equal text. */
+export function encodeParams(params: object = {}): string {
+  return stringify(Object.fromEntries(Object.entries(params).sort(([a], [b]) => (a < b ? -1 : 1))));
 }
 
 /** 128 random bits. Unlike crypto.randomUUID, this also works on pages served over plain HTTP. */
@@ -54,4 +68,8 @@ export function randomKey(): string {
 
 function isObject(value: unknown): value is Row {
   return typeof value === "object" && value !== null;
+}
+
+function isBlob(value: unknown): value is { $blob: string } {
+  return isObject(value) && typeof value.$blob === "string" && Object.keys(value).length === 1;
 }

@@ -1,0 +1,32 @@
+/** A failure with a code: one of the protocol's, or the client's own `closed`, `expired` or `too_large`. */
+export class SyncerError extends Error {
+  override name = "SyncerError";
+  readonly code: string;
+
+  constructor(code: string, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** An error as the server, or another tab, sends it. */
+export interface Failure {
+  code: string;
+  message: string;
+}
+
+export function toError({ code, message }: Failure): SyncerError {
+  return new SyncerError(code, message);
+}
+
+/** Runs the application's code. What it throws is reported as uncaught, but cannot leave an update half applied. */
+export function guard<T>(callback: () => T): T | undefined {
+  try {
+    return callback();
+  } catch (error) {
+    queueMicrotask(() => {
+      throw error;
+    });
+    return undefined;
+  }
+}
