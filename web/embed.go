@@ -2,9 +2,26 @@
 // and committed, so that Go alone can build Syncer.
 package web
 
-import _ "embed" // for go:embed
+import (
+	"embed"
+	"io/fs"
+)
 
 // Client is the client library as one ES module, served at /client.js. Callers must not change it.
 //
 //go:embed client/dist/client.js
 var Client []byte
+
+//go:embed demo/dist inspector/dist
+var pages embed.FS
+
+// Demo returns the files of the wiki that `syncer demo` serves. They load the client from ./client.js.
+func Demo() fs.FS { return page("demo/dist") }
+
+// Inspector returns the files of the page on the admin address. They load the client from ./client.js.
+func Inspector() fs.FS { return page("inspector/dist") }
+
+func page(folder string) fs.FS {
+	files, _ := fs.Sub(pages, folder) // Only a malformed name fails.
+	return files
+}

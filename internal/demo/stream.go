@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jmoiron/sqlx"
+	"github.com/prometheus/client_golang/prometheus"
 )
 
 const (
@@ -23,10 +24,9 @@ const (
 // Stream describes the writes that keep a wiki moving.
 type Stream struct {
 	Next      Source
-	Rate      float64       // edits a second, up to MaxRate; 0 = none
-	Retention time.Duration // older revisions are pruned
-	// Operators reports the partitions that Syncer holds now, and those it has evicted since start-up.
-	Operators func() (held, evicted int64, err error)
+	Rate      float64             // edits a second, up to MaxRate; 0 = none
+	Retention time.Duration       // older revisions are pruned
+	Metrics   prometheus.Gatherer // Syncer's, for the strip
 }
 
 // Play writes the stream until ctx ends. Once a second it also prunes, and records a pulse.
@@ -79,7 +79,7 @@ func (p *player) edit(ctx context.Context, now time.Time) error {
 
 // pulse counts the edits in the table rather than its own, so that visitors' edits show in the strip too.
 func (p *player) pulse(ctx context.Context, now time.Time) error {
-	held, evicted, err := p.Operators()
+	held, evicted, err := partitionCounts(p.Metrics)
 	if err != nil {
 		return err
 	}
@@ -109,4 +109,20 @@ func (p *player) pulse(ctx context.Context, now time.Time) error {
 		}
 		return nil
 	})
+}
+
+// partitionCounts reads how many partitions Syncer holds now, and how many it has evicted since start-up.
+func partitionCounts(metrics prometheus.Gatherer) (held, evicted float64, err error) {
+	families, err := metrics.Gather()
+	for _, family := range families {
+		for _, metric := range family.GetMetric() {
+			switch family.GetName() {
+			case "syncer_operator_partitions":
+				held += metric.GetGauge().GetValue()
+			case "syncer_evict_partition_total":
+				evicted += metric.GetCounter().GetValue()
+			}
+		}
+	}
+	return held, evicted, err
 }

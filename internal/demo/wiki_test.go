@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
 )
 
 func newWiki(t *testing.T) *Wiki {
@@ -40,8 +42,12 @@ func editsOf(title string) Source {
 }
 
 func newPlayer(wiki *Wiki, rate float64, start time.Time) *player {
-	operators := func() (int64, int64, error) { return 24, 1000, nil }
-	stream := Stream{Next: editsOf("Oak"), Rate: rate, Retention: time.Minute, Operators: operators}
+	metrics := prometheus.NewRegistry()
+	metrics.MustRegister(
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "syncer_operator_partitions"}, func() float64 { return 24 }),
+		prometheus.NewCounterFunc(prometheus.CounterOpts{Name: "syncer_evict_partition_total"}, func() float64 { return 1000 }),
+	)
+	stream := Stream{Next: editsOf("Oak"), Rate: rate, Retention: time.Minute, Metrics: metrics}
 	return &player{Stream: stream, wiki: wiki, lastEdits: start, lastPulse: start}
 }
 

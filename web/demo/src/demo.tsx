@@ -1,0 +1,11 @@
+// The wiki of `syncer demo`. It uses nothing but the client's public API; wiki.ts is the place to start.
+import { render } from "preact";
+import "../../ui/src/theme.css";
+import "./layout.css";
+import "./lists.css";
+import { App } from "./app";
+
+render(<App />, document.body);
+
+// Browsers offer service workers only on HTTPS and loopback. Without one, a reload needs the server.
+if ("serviceWorker" in navigator) navigator.serviceWorker.register("offline.js").catch(console.warn);

@@ -1,0 +1,35 @@
+import { useQuery } from "@syncer/client/react";
+import { href, type Route } from "./route";
+import { count, languageName } from "./text";
+import type { Wiki } from "./wiki";
+
+/** The board's filter. Radio buttons make fifty languages one tab stop. */
+export function Languages({ wiki, route }: { wiki: Wiki; route: Route }) {
+  const { rows } = useQuery(wiki, "languages", {});
+  const pages = new Map(rows.map((row) => [row.wiki, row.pages]));
+  // The chosen language stays in the list after its last page is pruned.
+  if (route.language !== null && !pages.has(route.language)) pages.set(route.language, 0);
+  const choices = [...pages]
+    .map(([code, total]) => ({ code, total, name: languageName(code) }))
+    .sort((a, b) => a.name.localeCompare(b.name));
+  const all = { code: null, total: rows.reduce((sum, row) => sum + row.pages, 0), name: "All languages" };
+
+  return (
+    <div class="languages" role="radiogroup" aria-label="Language">
+      {[all, ...choices].map(({ code, total, name }) => (
+        <label key={code ?? ""}>
+          <input
+            type="radio"
+            name="language"
+            checked={code === route.language}
+            onChange={() => location.assign(href({ ...route, language: code }))}
+          />
+          <bdi>{name}</bdi>
+          <span class="small" aria-hidden="true">
+            {count(total)}
+          </span>
+        </label>
+      ))}
+    </div>
+  );
+}
