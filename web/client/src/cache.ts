@@ -1,6 +1,6 @@
 // Results kept between page loads, within a size limit.
 import { decodeSnapshot, stringify } from "./codec.js";
-import { settled, type Storage, type Stores, type Usage } from "./storage.js";
+import { readAll, settled, type Storage, type Stores, type Usage } from "./storage.js";
 import type { Snapshot } from "./types.js";
 
 // A busy view changes many times a second, and only its latest rows are worth storing.
@@ -58,7 +58,7 @@ export class Cache {
       }
     }
 
-    const usage = await settled<Usage[]>(stores("usage").getAll());
+    const usage = await readAll<Usage>(stores("usage"));
     let total = 0;
     for (const { key, size } of usage.sort((a, b) => b.at - a.at)) {
       total += size;

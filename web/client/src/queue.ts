@@ -7,7 +7,7 @@ import { decodeRow, encodeParams, parse, randomKey } from "./codec.js";
 import { closedError, type Connection, retryMs } from "./connection.js";
 import type { Layer } from "./entry.js";
 import { type Failure, guard, SyncerError, toError } from "./error.js";
-import { type QueuedMutation, settled, type Storage } from "./storage.js";
+import { type QueuedMutation, readAll, settled, type Storage } from "./storage.js";
 import type { ClientOptions, Optimistic, Row } from "./types.js";
 import type { Views } from "./views.js";
 
@@ -113,7 +113,7 @@ export class Queue {
   /** Catches up with the stored queue, and returns the mutation whose turn it is. */
   async #next(): Promise<QueuedMutation | undefined> {
     const known = [...this.#items.values()];
-    const stored = await this.#parts.storage.transact((stores) => settled<QueuedMutation[]>(stores("queue").getAll()));
+    const stored = await this.#parts.storage.transact((stores) => readAll<QueuedMutation>(stores("queue")));
     const storedKeys = new Set(stored?.map(({ key }) => key));
     for (const mutation of stored ?? []) this.#track(mutation);
     for (const { mutation, caller } of known) {

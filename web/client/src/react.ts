@@ -27,7 +27,7 @@ export interface QueryOptions<R = Row> {
 interface Binding {
   client: Client;
   key: string;
-  initial: QueryOptions["initial"];
+  initialTag: string | undefined;
   view: View;
   /** What the server rendered, which hydration must repeat even if the client knows better by then. */
   rendered: Result;
@@ -60,11 +60,12 @@ export function useQuery(
 
   function bind(previous?: Binding): Binding {
     const { initial, keepPrevious } = options;
-    if (params === null) return { client, key, initial: undefined, view: skipped, rendered: loading };
+    if (params === null) return { client, key, initialTag: previous?.initialTag, view: skipped, rendered: loading };
+    const given = initial ? decodeSnapshot(initial) : undefined;
     // An `initial` that did not change with the parameters holds the rows of the old ones.
-    const snapshot = initial && initial !== previous?.initial ? decodeSnapshot(initial) : undefined;
+    const snapshot = given?.tag === previous?.initialTag ? undefined : given;
     const view = client.view(name, params, { initial: snapshot, replaces: keepPrevious ? previous?.view : undefined });
-    return { client, key, initial, view, rendered: snapshot ? staleResult(snapshot) : loading };
+    return { client, key, initialTag: given?.tag, view, rendered: snapshot ? staleResult(snapshot) : loading };
   }
 
   const [stored, store] = useState(bind);

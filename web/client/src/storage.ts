@@ -68,8 +68,12 @@ export class Storage {
 export function settled<T>(request: IDBRequest<T>): Promise<T> {
   return new Promise((resolve, reject) => {
     request.onsuccess = () => resolve(request.result);
-    request.onerror = () => reject(request.error as Error);
+    request.onerror = () => reject(new Error("IndexedDB failed", { cause: request.error }));
   });
+}
+
+export function readAll<T>(store: IDBObjectStore): Promise<T[]> {
+  return settled(store.getAll() as IDBRequest<T[]>);
 }
 
 async function open(name: string): Promise<IDBDatabase> {
