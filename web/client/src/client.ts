@@ -43,7 +43,7 @@ function assemble(options: ClientOptions): Client {
     publish,
   });
   const views = new Views(connection, cache, options.keepMs ?? 30_000);
-  const queue = new Queue({ connection, storage, views, options, publish });
+  const queue = new Queue({ cache, connection, storage, views, options, publish });
   const stopWatchingPage = watchPage(connection, cache);
 
   function publish(): void {
@@ -55,9 +55,9 @@ function assemble(options: ClientOptions): Client {
     connection.state.notify();
   }
 
-  async function sync(onDone?: () => void): Promise<void> {
+  async function sync(): Promise<void> {
     await views.requested();
-    await connection.barrier(onDone);
+    await connection.barrier();
   }
 
   async function write<T>(action: () => Promise<T>, edits: Optimistic = {}): Promise<T> {
@@ -73,12 +73,8 @@ function assemble(options: ClientOptions): Client {
       throw error;
     }
     // The write has succeeded, so Syncer being out of reach must neither fail it nor hold it up.
-    let over = false;
-    const shown = sync(() => {
-      over = true;
-      views.confirmLayer(layer);
-    });
-    await Promise.race([shown.catch(() => {}), connection.state.until((state) => over || state === "offline")]);
+    const offline = connection.state.until((state) => state === "offline" || layer.state === "shown");
+    await Promise.race([views.confirmAfterBarrier(layer), offline]);
     return value;
   }
 
@@ -89,7 +85,7 @@ function assemble(options: ClientOptions): Client {
     fetch: (name, params, init) => fetchOnce(options, name, params, init),
     mutate: (name, params, edits) => queue.add(name, params, edits),
     write,
-    sync: () => sync(),
+    sync,
     reconnect: () => connection.reconnect(),
     clear: () => storage.clear(),
     close() {

@@ -3,6 +3,7 @@
 // A user's tabs share one queue in IndexedDB. Whichever holds the Web Lock sends the oldest mutation, waits for the
 // answer, deletes it and tells the others. The lock keeps the order and saves repeats. What makes a mutation run only
 // once is its key, which also covers a tab that dies halfway, and pages served over plain HTTP, which have no locks.
+import type { Cache } from "./cache.js";
 import { decodeRow, encodeParams, parse, randomKey } from "./codec.js";
 import { closedError, type Connection, retryMs } from "./connection.js";
 import type { Layer } from "./entry.js";
@@ -32,6 +33,7 @@ interface Item {
 }
 
 interface Parts {
+  cache: Cache;
   connection: Connection;
   storage: Storage;
   views: Views;
@@ -134,6 +136,8 @@ export class Queue {
     const answer = await this.#send(mutation, item.layer);
     if (!answer) return false;
 
+    // Once the queue is empty, a reload has only the cache to show these edits from.
+    if (this.size === 1) this.#parts.cache.flush();
     const { seq } = mutation;
     if (seq) await this.#parts.storage.transact((stores) => settled(stores("queue").delete(seq)));
     this.#tell({ answered: answer });
@@ -176,10 +180,8 @@ export class Queue {
     const item = this.#take(key);
     if (!item) return;
     if (error) return this.#refuse(item, error);
-    const { connection, views } = this.#parts;
     item.layer.state = "landing";
-    const resolve = () => item.caller?.resolve(rows);
-    connection.barrier(() => views.confirmLayer(item.layer)).then(resolve, resolve);
+    void this.#parts.views.confirmAfterBarrier(item.layer).then(() => item.caller?.resolve(rows));
   }
 
   #refuse({ layer, caller }: Item, failure: Failure): void {

@@ -140,6 +140,17 @@ export class Views {
     }
   }
 
+  /** Confirms a layer whose write has committed, once the server's rows are sure to hold it. It never rejects. */
+  async confirmAfterBarrier(layer: Layer): Promise<void> {
+    await this.requested();
+    try {
+      await this.#connection.barrier(() => this.confirmLayer(layer));
+    } catch {
+      this.removeLayer(layer);
+      this.publish();
+    }
+  }
+
   /** Rolls back a layer whose write failed. */
   removeLayer(layer: Layer): void {
     this.#layers.delete(layer);

@@ -121,6 +121,14 @@ describe("the queue", () => {
     expect([later.client.status.get().queued, later.sockets]).toEqual([0, []]);
   });
 
+  test("hands an acknowledged edit to the cache without delay", async () => {
+    const { client, socket } = await live([{ id: 1 }], ann);
+    track(client.mutate("add", { id: 2 }));
+    await pass();
+    await socket.patch([add(1, { id: 2 })], [{ id: socket.last("mutate").id }]);
+    expect(await reload(ann)).toMatchObject({ rows: [{ id: 1 }, { id: 2 }], pending: false });
+  });
+
   test("is not sent for another user", async () => {
     await leaveQueued(2);
     expect((await live([], { user: "bob" })).socket.all("mutate")).toEqual([]);
