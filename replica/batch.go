@@ -1,12 +1,12 @@
 package replica
 
-import "github.com/syncer/syncer/internal/value"
+import "github.com/syncer/syncer/replica/internal/store"
 
 // Batch is the net effect of one or more whole commits on the watched tables.
 type Batch struct {
 	// Moved is false when the replica is just as it was, and then the other fields are empty.
 	Moved bool
-	// Schema is true when the schema changed or the database was replaced. Tables is then empty,
+	// Schema is true when the schema changed or the replica was rebuilt. Tables is then empty,
 	// any row may differ, and nothing is watched until the next Watch.
 	Schema bool
 	// Tables has an entry for each watched table that changed, under the name given to Watch.
@@ -28,9 +28,7 @@ type Table struct {
 // A row has one value for each column that PRAGMA table_xinfo lists, in that order and as SELECT
 // returns it, and then its rowid (NULL in a WITHOUT ROWID table). VIRTUAL generated columns are not
 // stored, and are NULL here.
-type Change struct {
-	Old, New value.Row
-}
+type Change = store.Change
 
 // Interest is how closely a table is watched.
 type Interest uint8
@@ -41,3 +39,14 @@ const (
 	// Rows asks for each row that changed.
 	Rows
 )
+
+func batchOf(result store.Result) Batch {
+	batch := Batch{Moved: result.Moved, Schema: result.Schema}
+	if len(result.Tables) > 0 {
+		batch.Tables = make(map[string]Table, len(result.Tables))
+	}
+	for name, changes := range result.Tables {
+		batch.Tables[name] = Table{Changes: changes, Unlisted: changes == nil}
+	}
+	return batch
+}

@@ -12,15 +12,16 @@ type Code int
 
 // The codes that callers tell apart.
 const (
-	Busy        Code = lib.SQLITE_BUSY
-	Interrupted Code = lib.SQLITE_INTERRUPT
-	IOError     Code = lib.SQLITE_IOERR
-	Corrupt     Code = lib.SQLITE_CORRUPT
-	Full        Code = lib.SQLITE_FULL
-	CantOpen    Code = lib.SQLITE_CANTOPEN
-	TooBig      Code = lib.SQLITE_TOOBIG
-	Constraint  Code = lib.SQLITE_CONSTRAINT
-	NotADB      Code = lib.SQLITE_NOTADB
+	Busy         Code = lib.SQLITE_BUSY
+	Interrupted  Code = lib.SQLITE_INTERRUPT
+	IOError      Code = lib.SQLITE_IOERR
+	ReadOnlyFile Code = lib.SQLITE_READONLY
+	Corrupt      Code = lib.SQLITE_CORRUPT
+	Full         Code = lib.SQLITE_FULL
+	CantOpen     Code = lib.SQLITE_CANTOPEN
+	TooBig       Code = lib.SQLITE_TOOBIG
+	Constraint   Code = lib.SQLITE_CONSTRAINT
+	NotADB       Code = lib.SQLITE_NOTADB
 )
 
 // Error is a failure that SQLite reported.

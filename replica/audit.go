@@ -1,0 +1,51 @@
+package replica
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// The audit compares auditBytes of pages every auditEvery, round and round: a gigabyte in half an hour.
+const (
+	auditEvery = 900 * time.Millisecond // Just under the heartbeat of Ready.
+	auditBytes = 512 << 10
+)
+
+// audit is the last defence against a change that nothing announced, in either file.
+type audit struct {
+	next uint32 // The page to go on from.
+	last time.Time
+}
+
+// auditSome compares the next few pages, if that is due. One wrong page casts doubt on the rest and on
+// every row read from them, so it has the replica rebuilt.
+func (r *Replica) auditSome(ctx context.Context) {
+	if time.Since(r.audit.last) < auditEvery || !r.store.Sound() {
+		return
+	}
+	r.audit.last = time.Now()
+	snapshot, err := r.store.Snapshot()
+	if err != nil {
+		return // The rest of Advance meets the same fault, and reports it.
+	}
+	defer snapshot.Close()
+	var wrong []uint32
+	compared := 0
+	next, err := r.source.Sample(ctx, r.audit.next, auditBytes, func(number uint32, data []byte) error {
+		same, err := r.store.Matches(snapshot, number, data)
+		if compared++; !same {
+			wrong = append(wrong, number)
+		}
+		return err
+	})
+	if err != nil {
+		return
+	}
+	r.audit.next = next
+	r.metrics.audited.Add(float64(compared))
+	if len(wrong) > 0 {
+		r.metrics.mismatches.Add(float64(len(wrong)))
+		r.store.Discard(fmt.Errorf("the audit found that page %d differs from the database's", wrong[0]))
+	}
+}

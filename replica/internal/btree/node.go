@@ -1,0 +1,156 @@
+// Package btree finds the rows that differ between two states of a database, reading only the pages
+// near those that changed. A Forest knows which tree each page is in, and narrows a change to a few
+// runs of cells; Diff merges those runs; a Layout turns cells into rows.
+//
+// Any bytes may be offered as a page: damage gives ErrDamaged. The formats are in sections 1.6 and 2
+// of SQLite's "Database File Format".
+package btree
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/syncer/syncer/replica/internal/page"
+)
+
+// ErrDamaged means that the pages do not form a b-tree.
+var ErrDamaged = errors.New("damaged b-tree")
+
+func damaged(number uint32, what string) error {
+	return fmt.Errorf("%w: page %d %s", ErrDamaged, number, what)
+}
+
+// File is one state of a database.
+type File struct {
+	// Usable is the bytes of a page that are not reserved.
+	Usable int
+	Count  uint32
+	// Read fills a buffer of Usable bytes with the start of a page.
+	Read func(number uint32, into []byte) error
+}
+
+// load reads a page into *buffer, which it sizes.
+func (f File) load(number uint32, buffer *[]byte) error {
+	if number == 0 || number > f.Count {
+		return damaged(number, "is outside the file")
+	}
+	if len(*buffer) != f.Usable {
+		*buffer = make([]byte, f.Usable)
+	}
+	return f.Read(number, *buffer)
+}
+
+// A b-tree page's first byte is made of these.
+const (
+	flagsIndex = 0x02 // A WITHOUT ROWID table is stored as an index.
+	flagsTable = 0x05
+	flagLeaf   = 0x08
+)
+
+// node is one b-tree page. It owns its buffer, and is reused from page to page.
+type node struct {
+	number      uint32
+	data        []byte
+	pointers    []byte // Two bytes for each cell.
+	right       uint32 // An interior page's last child.
+	leaf, table bool
+	maxLocal    int // The longest payload that needs no overflow page.
+}
+
+// cell is one entry of a node. Its bytes are valid until the node is loaded again.
+type cell struct {
+	child    uint32
+	overflow uint32 // The first page of the rest of the payload, or 0.
+	rowid    int64
+	size     uint64 // Of the whole payload.
+	local    []byte
+}
+
+func (n *node) load(file File, number uint32) error {
+	n.number = 0
+	if err := file.load(number, &n.data); err != nil {
+		return err
+	}
+	header := n.data
+	if number == 1 {
+		header = header[page.HeaderSize:]
+	}
+	kind, start := header[0]&^flagLeaf, 8
+	if kind != flagsTable && kind != flagsIndex {
+		return damaged(number, "is not a b-tree page")
+	}
+	n.leaf, n.table = header[0]&flagLeaf != 0, kind == flagsTable
+	if !n.leaf {
+		n.right, start = binary.BigEndian.Uint32(header[8:]), 12
+	}
+	end := start + 2*int(binary.BigEndian.Uint16(header[3:]))
+	if end > len(header) {
+		return damaged(number, "has too many cells")
+	}
+	n.maxLocal = (file.Usable-12)*64/255 - 23
+	if n.table {
+		n.maxLocal = file.Usable - 35
+	}
+	n.number, n.pointers = number, header[start:end]
+	return nil
+}
+
+func (n *node) cells() int { return len(n.pointers) / 2 }
+
+// hasRows is false for a rowid table's interior pages, whose cells only point the way.
+func (n *node) hasRows() bool { return n.leaf || !n.table }
+
+// cell parses cell i into c.
+func (n *node) cell(i int, c *cell) error {
+	offset := int(binary.BigEndian.Uint16(n.pointers[2*i:]))
+	if offset+4 > len(n.data) {
+		return damaged(n.number, "has a cell outside it")
+	}
+	rest := n.data[offset:]
+	c.overflow = 0
+	if !n.leaf {
+		if c.child, rest = binary.BigEndian.Uint32(rest), rest[4:]; n.table {
+			return nil
+		}
+	}
+	var ok bool
+	if c.size, rest, ok = cutVarint(rest); ok && n.table {
+		var rowid uint64
+		rowid, rest, ok = cutVarint(rest)
+		c.rowid = int64(rowid)
+	}
+	local, link := n.split(c.size)
+	if !ok || local+link > len(rest) {
+		return damaged(n.number, "has a cell that runs past its end")
+	}
+	if c.local = rest[:local]; link > 0 {
+		c.overflow = binary.BigEndian.Uint32(rest[local:])
+	}
+	return nil
+}
+
+// split returns how much of a payload stays on the page, and the length of the link to the rest.
+func (n *node) split(size uint64) (local, link int) {
+	if size <= uint64(n.maxLocal) {
+		return int(size), 0
+	}
+	minLocal := (len(n.data)-12)*32/255 - 23
+	if local = minLocal + int((size-uint64(minLocal))%uint64(len(n.data)-4)); local > n.maxLocal {
+		local = minLocal
+	}
+	return local, 4
+}
+
+// cutVarint reads SQLite's variable-length integer: big-endian, seven bits a byte, and eight in the ninth.
+func cutVarint(b []byte) (v uint64, rest []byte, ok bool) {
+	for i, c := range b {
+		if i == 8 {
+			return v<<8 | uint64(c), b[9:], true
+		}
+		if v = v<<7 | uint64(c&0x7f); c < 0x80 {
+			return v, b[i+1:], true
+		}
+	}
+	return 0, nil, false
+}

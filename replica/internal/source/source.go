@@ -1,0 +1,145 @@
+// Package source follows the application's database file, and offers its changes as page updates.
+//
+// The WAL only hints at which pages to look at. Their content always comes from a read transaction,
+// so a hint too many costs only time, and when hints may be missing (a gap) every page is offered.
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+	"github.com/rs/zerolog"
+
+	"github.com/syncer/syncer/internal/sqlite"
+)
+
+// Source is one path, and whichever database stands there. One goroutine, its owner, calls Read,
+// Sample and Close; any may call the rest.
+type Source struct {
+	name  string // The path as the user gave it.
+	path  string // Absolute. Symbolic links are followed afresh at each attachment.
+	log   zerolog.Logger
+	ready chan struct{}
+
+	events  *fsnotify.Watcher // Nil where the system has none to spare.
+	stop    context.CancelFunc
+	stopped sync.WaitGroup
+
+	// writing holds a token while writer is in use, and while the file is being let go.
+	writing chan struct{}
+	writer  *sqlite.Conn
+
+	// mu guards state. The watcher needs it to keep up with the WAL, so it is not held over page reads.
+	mu sync.Mutex
+	state
+
+	// These are the owner's.
+	taken    []uint32 // Hints that a Read has taken and not yet seen applied.
+	rescan   bool     // Likewise for a gap.
+	count    uint32   // The pages in the last update that was applied.
+	numbers  []uint32
+	contents []byte
+}
+
+// Open attaches to the database at path, switching it to WAL mode if need be, and starts to watch it.
+func Open(ctx context.Context, path string, log zerolog.Logger) (*Source, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &Source{name: path, path: absolute, log: log, ready: make(chan struct{}, 1), writing: make(chan struct{}, 1)}
+	if s.events, err = fsnotify.NewWatcher(); err != nil {
+		log.Warn().Err(err).Msg("no file notifications are available, so the database is polled")
+	}
+	if err := s.attachFirst(ctx); err != nil {
+		return nil, errors.Join(err, s.closeEvents())
+	}
+	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	s.stopped.Go(func() { s.watch(ctx) })
+	return s, nil
+}
+
+// startPatience is how long start-up waits for the application to release its locks.
+const startPatience = 10 * time.Second
+
+func (s *Source) attachFirst(ctx context.Context) error {
+	for deadline := time.Now().Add(startPatience); ; {
+		err := s.attach(true)
+		if !sqlite.Is(err, sqlite.Busy) || time.Now().After(deadline) {
+			return err
+		}
+		if err := sleep(ctx, 20*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
+// Ready receives when Read may have work, and about once a second regardless.
+func (s *Source) Ready() <-chan struct{} { return s.ready }
+
+// Lag returns how long the oldest change that was noticed has waited to be applied.
+func (s *Source) Lag() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, since := range []time.Time{s.applying, s.waiting} {
+		if !since.IsZero() {
+			return time.Since(since)
+		}
+	}
+	return 0
+}
+
+// Close lets go of the database. If nothing else has it open, the file alone is then whole.
+func (s *Source) Close() error {
+	s.stop()
+	s.stopped.Wait()
+	s.writing <- struct{}{}
+	defer func() { <-s.writing }()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	return errors.Join(s.leave(), s.closeEvents())
+}
+
+func (s *Source) closeEvents() error {
+	if s.events == nil {
+		return nil
+	}
+	return s.events.Close()
+}
+
+func (s *Source) signal() {
+	select {
+	case s.ready <- struct{}{}:
+	default:
+	}
+}
+
+// explain names the database in an error from it, and says what to do about the common ones.
+func explain(name string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case sqlite.Is(err, sqlite.NotADB):
+		return fmt.Errorf("%s is not a SQLite database, or is encrypted (which is not supported)", name)
+	case sqlite.Is(err, sqlite.Busy):
+		return fmt.Errorf("%s: %w: another program holds it exclusively, or is in a long transaction that keeps it from switching to WAL mode", name, err)
+	case sqlite.Is(err, sqlite.ReadOnlyFile), sqlite.Is(err, sqlite.CantOpen):
+		return fmt.Errorf("%s: %w: WAL mode needs write access to the file and its folder", name, err)
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

@@ -1,0 +1,84 @@
+package source
+
+import (
+	"errors"
+	"os"
+	"time"
+
+	"github.com/syncer/syncer/replica/internal/wal"
+)
+
+// state is what the watcher and the owner share.
+type state struct {
+	// link is nil while no database is attached. Only the owner sets it, holding the writing token too.
+	link   *link
+	closed bool
+	// stale is true once the path no longer leads to what link has open.
+	stale bool
+	// orphan is true while every commit in the WAL is known to belong to link's file.
+	orphan bool
+
+	// hints and gap are what has been learnt since a Read last took them.
+	hints   []uint32
+	gap     bool
+	commits int // Those that the watcher has yet to announce.
+
+	lastCommit time.Time
+	waiting    time.Time // When hints or gap were first set.
+	applying   time.Time // The same, for what a Read has taken.
+	notBefore  time.Time // Ready rests until then after a rescan or a failure.
+}
+
+// look catches up with the WAL. It returns false if the index cannot be read just now.
+func (s *state) look() bool {
+	var news wal.News
+	var err error
+	if s.hints, news, err = s.link.tail.Look(s.hints); err != nil {
+		s.stale = s.stale || !errors.Is(err, wal.ErrTorn)
+		return false
+	}
+	if news.Commits > 0 || news.Gap {
+		s.commits += news.Commits
+		s.lastCommit, s.orphan = time.Now(), false
+		s.behind(news.Gap)
+	}
+	return true
+}
+
+// behind notes that there is something to read.
+func (s *state) behind(gap bool) {
+	if s.waiting.IsZero() {
+		s.waiting = time.Now()
+	}
+	if s.gap = s.gap || gap; s.gap {
+		s.hints = s.hints[:0]
+	}
+}
+
+// check looks at the WAL and then at the file, which mv, rm and cp change without a word in the WAL.
+// It returns false if something needs the owner's attention.
+func (s *Source) check() bool {
+	if s.link == nil || s.stale || !s.look() {
+		return false
+	}
+	l := s.link
+	checkpointed := l.tail.Checkpointed()
+	now, _ := os.Stat(s.path)
+	switch {
+	case !os.SameFile(now, l.file):
+		s.stale = true
+	case sameContent(now, l.file):
+		s.orphan = true
+	case l.shm.Checkpointing() || !s.look():
+		return true // The next check will tell.
+	case l.tail.Checkpointed() == l.checkpointed:
+		// Only a checkpoint writes to a database in WAL mode, and there has been none.
+		s.stale = true
+	}
+	if s.stale {
+		s.behind(true)
+		return false
+	}
+	l.file, l.checkpointed = now, checkpointed
+	return true
+}

@@ -1,0 +1,99 @@
+package source
+
+import (
+	"context"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// idlePoll is how soon a change that makes no event is noticed, such as mv or cp over the file.
+	idlePoll = 100 * time.Millisecond
+	// blindPoll takes its place where there are no events at all.
+	blindPoll = 5 * time.Millisecond
+	// minRecheck is the shortest wait for a transaction that is writing to commit.
+	minRecheck = 30 * time.Microsecond
+	// heartbeat is the longest that Ready stays silent.
+	heartbeat = time.Second
+)
+
+// watcher is the goroutine that keeps up with the WAL, however long the owner is busy, and fires Ready.
+type watcher struct {
+	*Source
+	events   <-chan fsnotify.Event
+	failures <-chan error
+	poll     time.Duration
+	timer    *time.Timer
+	pacer    pacer
+
+	lastEvent, lastSignal time.Time
+}
+
+func (s *Source) watch(ctx context.Context) {
+	w := watcher{Source: s, poll: blindPoll, timer: time.NewTimer(0), lastSignal: time.Now()}
+	defer w.timer.Stop()
+	if s.events != nil {
+		w.events, w.failures, w.poll = s.events.Events, s.events.Errors, idlePoll
+	}
+	for ctx.Err() == nil {
+		found := w.survey()
+		now := time.Now()
+		if found.work || now.Sub(w.lastSignal) >= heartbeat {
+			w.lastSignal = now
+			w.signal()
+		}
+		switch {
+		case w.pacer.loaded(found.commits, now):
+			// Events go unread meanwhile, so the kernel merges them and the writer wakes nobody.
+			w.wait(ctx, pause, nil)
+			w.lastEvent = time.Now()
+		case found.writing:
+			// The last write to the WAL comes before the commit, which makes no event of its own.
+			w.wait(ctx, min(max(now.Sub(w.lastEvent)/4, minRecheck), found.next), w.events)
+		default:
+			w.wait(ctx, found.next, w.events)
+		}
+	}
+}
+
+// findings is the outcome of one survey.
+type findings struct {
+	commits int
+	work    bool
+	writing bool
+	next    time.Duration // The longest wait before the next survey.
+}
+
+func (w *watcher) survey() findings {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	// Asked first: if nobody is writing now, any commit that the look misses will make an event.
+	found := findings{writing: w.link != nil && w.link.shm.Writing(), next: w.poll}
+	sound := w.check()
+	found.commits, w.commits = w.commits, 0
+	found.work = !sound || !w.waiting.IsZero() || w.unsettled()
+	if rest := time.Until(w.notBefore); found.work && rest > 0 && (w.gap || !w.applying.IsZero() || w.link == nil) {
+		found.work, found.next = false, min(rest, w.poll)
+	}
+	return found
+}
+
+// wait returns after d, or at an event.
+func (w *watcher) wait(ctx context.Context, d time.Duration, events <-chan fsnotify.Event) {
+	if d < time.Millisecond {
+		// Go's timers would round this up to a millisecond.
+		timeout := unix.NsecToTimeval(d.Nanoseconds())
+		_, _ = unix.Select(0, nil, nil, nil, &timeout) // An early return is harmless.
+		return
+	}
+	w.timer.Reset(d)
+	select {
+	case <-events:
+		w.lastEvent = time.Now()
+	case <-w.failures: // An overflow of events, which a survey makes good.
+	case <-w.timer.C:
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,175 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sys/unix"
+
+	"github.com/syncer/syncer/replica/internal/page"
+)
+
+// DefaultSuffix is added to a database's path to name its replica.
+const DefaultSuffix = "-replica"
+
+// The files beside the replica, by suffix.
+const (
+	walSuffix     = "-wal"
+	shmSuffix     = "-shm"
+	journalSuffix = "-journal"
+	lockSuffix    = "-lock"     // Locked while a process uses the replica. It outlives every rebuild.
+	buildSuffix   = "-building" // A new copy, until it is whole.
+)
+
+// private is the mode of every file here: the replica holds all of the application's data.
+const private = 0o600
+
+// files is the right to write the replica's paths.
+type files struct {
+	path      string // Absolute, with no symbolic links.
+	isDefault bool
+	log       zerolog.Logger
+	lock      *os.File
+}
+
+func (f *files) claim(path, database string, log zerolog.Logger) (err error) {
+	if f.path, err = resolve(path); err != nil {
+		return fmt.Errorf("replica %s: %w", path, err)
+	}
+	f.isDefault, f.log = path == database+DefaultSuffix, log
+	if database != "" && collides(f.path, database) {
+		return fmt.Errorf("replica %s would overwrite the database %s: choose another path for it", path, database)
+	}
+	if err = f.secure(); err != nil {
+		_ = f.release() // The error that matters is the first.
+	}
+	return err
+}
+
+// secure takes the lock, and makes sure that the path holds a replica or nothing.
+func (f *files) secure() error {
+	_, err := os.Stat(f.path + lockSuffix)
+	usedBefore := err == nil
+	if usedBefore {
+		// Locking comes first, because reading the file would drop the SQLite locks of an owner in this process.
+		if err := f.takeLock(); err != nil {
+			return err
+		}
+	}
+	if err := f.inspect(usedBefore); err != nil {
+		return err
+	}
+	return f.takeLock()
+}
+
+// takeLock does nothing if the lock is held and its file still in place.
+func (f *files) takeLock() error {
+	path := f.path + lockSuffix
+	if f.lock != nil {
+		held, _ := f.lock.Stat()
+		if current, err := os.Stat(path); err == nil && os.SameFile(held, current) {
+			return nil
+		}
+	}
+	lock, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, private)
+	if err != nil {
+		return fmt.Errorf("cannot keep a replica at %s: %w", f.path, errors.Unwrap(err))
+	}
+	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		_ = lock.Close() // Nothing was written.
+		if errors.Is(err, unix.EWOULDBLOCK) {
+			return fmt.Errorf("replica %s is in use by another Syncer: stop it, or choose another path", f.path)
+		}
+		return fmt.Errorf("locking %s: %w", path, err)
+	}
+	err = f.release()
+	f.lock = lock
+	return err
+}
+
+// inspect refuses a file that is not a replica. Where it may be one whose header is damaged, it is
+// moved aside instead, so that a wrong guess loses nothing.
+func (f *files) inspect(usedBefore bool) error {
+	info, err := os.Stat(f.path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return fmt.Errorf("replica: %w", err)
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("replica %s is not a regular file: choose another path", f.path)
+	case info.Size() == 0:
+		return nil
+	}
+	header, err := readHeader(f.path)
+	if err != nil || header.IsCopy() {
+		return err
+	}
+	if !usedBefore && (!f.isDefault || header.IsDatabase()) {
+		return fmt.Errorf("%s exists and is not a Syncer replica: move it, or choose another path for the replica", f.path)
+	}
+	aside := f.path + ".unknown-" + time.Now().UTC().Format("20060102T150405.000000")
+	f.log.Warn().Str("moved_to", aside).Msg("the file at the replica's path is damaged or is not a replica; delete it if it is not yours")
+	return os.Rename(f.path, aside)
+}
+
+func (f *files) release() error {
+	if f.lock == nil {
+		return nil
+	}
+	lock := f.lock
+	f.lock = nil
+	return lock.Close()
+}
+
+func readHeader(path string) (header page.Header, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return header, fmt.Errorf("replica: %w", err)
+	}
+	if _, err = file.ReadAt(header[:], 0); errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return header, errors.Join(err, file.Close())
+}
+
+// collides reports whether any file of the replica is one of the database's, by name or by link.
+func collides(replica, database string) bool {
+	if resolved, err := resolve(database); err == nil {
+		database = resolved
+	}
+	theirs := []string{database, database + walSuffix, database + shmSuffix, database + journalSuffix}
+	for _, suffix := range []string{"", walSuffix, shmSuffix, journalSuffix, lockSuffix, buildSuffix} {
+		ours, _ := os.Stat(replica + suffix)
+		if slices.ContainsFunc(theirs, func(path string) bool {
+			info, _ := os.Stat(path)
+			return path == replica+suffix || os.SameFile(ours, info)
+		}) {
+			return true
+		}
+	}
+	return false
+}
+
+// resolve returns the path that SQLite would use. Only the folder needs to exist.
+func resolve(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved, nil
+	}
+	folder, err := filepath.EvalSymlinks(filepath.Dir(path))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("the folder %s does not exist", filepath.Dir(path))
+	}
+	return filepath.Join(folder, filepath.Base(path)), err
+}

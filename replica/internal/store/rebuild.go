@@ -1,0 +1,92 @@
+package store
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/syncer/syncer/replica/internal/page"
+)
+
+// rebuild writes a new file beside the old and moves it into place. Open snapshots keep the old one.
+func (s *Store) rebuild(ctx context.Context, u page.Update) error {
+	building := s.files.path + buildSuffix
+	defer os.Remove(building) //nolint:errcheck // It is gone already unless something failed.
+	if err := s.files.takeLock(); err != nil {
+		return err
+	}
+	source, err := writeCopy(ctx, building, u)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(s.detach(), s.files.secure()); err != nil {
+		return err
+	}
+	// The old file's journals would be taken for the new one's.
+	for _, suffix := range []string{walSuffix, shmSuffix, journalSuffix} {
+		if err := os.Remove(s.files.path + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("replica: %w", err)
+		}
+	}
+	if err := os.Rename(building, s.files.path); err != nil {
+		return fmt.Errorf("replica: %w", err)
+	}
+	if err := s.attach(); err != nil {
+		return errors.Join(fmt.Errorf("replica %s: %w", s.files.path, err), s.detach())
+	}
+	s.header = source
+	return nil
+}
+
+// writeCopy streams a Whole update to a new file, and returns the source's header.
+func writeCopy(ctx context.Context, path string, u page.Update) (source page.Header, err error) {
+	_ = os.Remove(path) // Left by a crash, if it is there. O_EXCL reports a failure.
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, private)
+	if err != nil {
+		return source, fmt.Errorf("replica: %w", err)
+	}
+	out := bufio.NewWriterSize(file, 1<<20)
+	err = u.Pages(func(number uint32, data []byte) error {
+		if number == 1 {
+			source = page.Header(data)
+			data = withHeader(data, source.ForCopy(u.Count, source.Cookie()))
+		}
+		if _, err := out.Write(data); err != nil {
+			return fmt.Errorf("replica: %w", err)
+		}
+		return ctx.Err()
+	})
+	if err == nil {
+		err = out.Flush()
+	}
+	return source, errors.Join(err, file.Close())
+}
+
+// progressEvery is how often a long pass over the database says how far it is.
+const progressEvery = time.Second
+
+// withProgress returns a Whole update that logs as it is read.
+func withProgress(u page.Update, log zerolog.Logger, copying bool) page.Update {
+	message := "comparing the replica with the database"
+	if copying {
+		message = "copying the database to the replica"
+	}
+	pages, logged := u.Pages, time.Now()
+	u.Pages = func(visit page.Visitor) error {
+		return pages(func(number uint32, data []byte) error {
+			if number%64 == 0 && time.Since(logged) >= progressEvery {
+				logged = time.Now()
+				log.Info().Uint64("percent", 100*uint64(number)/uint64(u.Count)).
+					Int64("total_mb", int64(u.Count)*int64(u.Size)/1e6).Msg(message)
+			}
+			return visit(number, data)
+		})
+	}
+	return u
+}

@@ -1,0 +1,192 @@
+package store
+
+import (
+	"errors"
+
+	"github.com/syncer/syncer/internal/sqlite"
+	"github.com/syncer/syncer/internal/value"
+	"github.com/syncer/syncer/replica/internal/btree"
+	"github.com/syncer/syncer/replica/internal/page"
+)
+
+// maxListed bounds the memory that the listed rows of one update take: about 100,000 short ones.
+const maxListed = 32 << 20
+
+// table is one watched table.
+type table struct {
+	name   string
+	layout *btree.Layout // Nil when its rows are not wanted, or cannot be decoded.
+	// blind is true when its tree is damaged. It is then reported at every update.
+	blind bool
+}
+
+// Watch replaces the set of watched tables. True asks for a table's rows, and false only for whether
+// it changed. A name with no b-tree of its own, such as a view's, is ignored.
+func (s *Store) Watch(wanted map[string]bool) error {
+	snapshot, err := s.Snapshot()
+	if err != nil {
+		return err
+	}
+	defer snapshot.Close()
+	tables := map[uint32]*table{}
+	for name, rows := range wanted {
+		root, err := rootOf(snapshot.Conn, name)
+		if err != nil {
+			return s.fault(err)
+		}
+		if root > schemaRoot {
+			tables[root] = s.describe(snapshot.Conn, name, root, rows)
+		}
+	}
+	previous := s.tables
+	s.tables = tables
+	for root := range previous {
+		if tables[root] == nil {
+			s.forest.Fell(root)
+		}
+	}
+	for root := range tables {
+		if previous[root] == nil {
+			s.plant(root)
+		}
+	}
+	return nil
+}
+
+func (s *Store) describe(conn *sqlite.Conn, name string, root uint32, rows bool) *table {
+	t := &table{name: name}
+	if known := s.tables[root]; known != nil {
+		t.blind, t.layout = known.blind, known.layout
+	}
+	var err error
+	if !rows {
+		t.layout = nil
+	} else if t.layout == nil {
+		t.layout, err = readLayout(conn, name)
+	}
+	if err != nil {
+		s.log.Warn().Str("table", name).Err(err).Msg("cannot decode the table's rows, so its queries reload at each change")
+	}
+	return t
+}
+
+// unwatch starts again with only the schema's own tree.
+func (s *Store) unwatch() error {
+	s.forest, s.tables = &btree.Forest{}, nil
+	return s.reading(func() error { return s.forest.Plant(s.file(), schemaRoot) })
+}
+
+func (s *Store) plant(root uint32) {
+	if err := s.reading(func() error { return s.forest.Plant(s.file(), root) }); err != nil {
+		s.forest.Fell(root)
+		s.tables[root].blind = true
+		s.log.Warn().Str("table", s.tables[root].name).Err(err).
+			Msg("cannot follow the table, so its queries reload at each commit; run PRAGMA integrity_check on the database")
+	}
+}
+
+// reading runs fn in one read transaction, which is cheaper than one for each page.
+func (s *Store) reading(fn func() error) error {
+	if err := s.writer.Exec("BEGIN"); err != nil {
+		return err
+	}
+	return errors.Join(fn(), s.writer.Exec("COMMIT"))
+}
+
+// file returns the present state.
+func (s *Store) file() btree.File {
+	return btree.File{Usable: s.header.Usable(), Count: s.count, Read: func(number uint32, into []byte) error {
+		return copyPage(s.writer, number, into)
+	}}
+}
+
+func copyPage(conn *sqlite.Conn, number uint32, into []byte) error {
+	return page.Read(conn, number, func(_ uint32, data []byte) error {
+		copy(into, data)
+		return nil
+	})
+}
+
+// diff returns what the update that was just committed did to the watched tables.
+func (s *Store) diff(oldCount uint32, before *Snapshot) map[string][]Change {
+	l := listing{tables: map[string][]Change{}, spent: map[string]int{}, budget: maxListed}
+	if len(s.kept.changed) > 0 {
+		old, now := s.states(oldCount, before)
+		err := s.reading(func() error {
+			return s.forest.Update(old, now, s.kept.changed, func(d btree.Delta) error {
+				return l.add(s.tables[d.Root], d)
+			})
+		})
+		if err != nil {
+			return s.replant(err)
+		}
+	}
+	for _, t := range s.tables {
+		if t.blind {
+			l.tables[t.name] = nil
+		}
+	}
+	return l.tables
+}
+
+// states returns the database before and after the update.
+func (s *Store) states(oldCount uint32, before *Snapshot) (old, now btree.File) {
+	size, oldConn := s.header.Size(), s.writer // A page that did not change is the same in both.
+	if before != nil {
+		oldConn = before.Conn
+	}
+	old = btree.File{Usable: s.header.Usable(), Count: oldCount, Read: func(number uint32, into []byte) error {
+		if data, _ := s.kept.find(number, size); copy(into, data) > 0 {
+			return nil
+		}
+		return copyPage(oldConn, number, into)
+	}}
+	now = btree.File{Usable: s.header.Usable(), Count: s.count, Read: func(number uint32, into []byte) error {
+		if _, data := s.kept.find(number, size); copy(into, data) > 0 {
+			return nil
+		}
+		return copyPage(s.writer, number, into)
+	}}
+	return old, now
+}
+
+// replant recovers from a diff that failed, by reading the trees again and reporting every table.
+func (s *Store) replant(cause error) map[string][]Change {
+	s.log.Warn().Err(cause).Msg("cannot tell which rows changed, so every query reloads")
+	tables, all := s.tables, map[string][]Change{}
+	err := s.unwatch()
+	s.tables = tables
+	for root, t := range tables {
+		all[t.name], t.blind = nil, false
+		s.plant(root)
+	}
+	if err != nil {
+		s.Discard(err)
+	}
+	return all
+}
+
+// listing gathers one update's rows.
+type listing struct {
+	tables map[string][]Change
+	spent  map[string]int
+	budget int
+}
+
+func (l *listing) add(t *table, d btree.Delta) error {
+	changes, seen := l.tables[t.name]
+	if t.layout == nil || seen && changes == nil {
+		l.tables[t.name] = nil
+		return nil
+	}
+	had := l.budget
+	err := d.Diff(t.layout, &l.budget, func(old, now value.Row) { changes = append(changes, Change{old, now}) })
+	l.spent[t.name] += had - l.budget
+	if err != nil {
+		// Whatever the reason, the table can still be reloaded, and the others may use its memory.
+		l.tables[t.name], l.budget = nil, l.budget+l.spent[t.name]
+	} else if changes != nil {
+		l.tables[t.name] = changes
+	}
+	return nil
+}

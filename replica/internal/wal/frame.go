@@ -1,0 +1,57 @@
+package wal
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+)
+
+const (
+	logHeaderSize   = 32
+	frameHeaderSize = 24
+)
+
+// frame is the header of one page in the log.
+type frame struct {
+	page   uint32
+	commit bool
+	salts  salts
+}
+
+// log reads frames from a -wal file.
+type log struct {
+	file     io.ReaderAt
+	pageSize int
+	raw      [frameHeaderSize]byte
+}
+
+func (l *log) offset(n uint32) int64 {
+	return logHeaderSize + int64(n-1)*int64(frameHeaderSize+l.pageSize)
+}
+
+// frame returns frame n, or false if the file does not hold it.
+func (l *log) frame(n uint32) (frame, bool) {
+	if _, err := l.file.ReadAt(l.raw[:], l.offset(n)); err != nil {
+		return frame{}, false
+	}
+	return frame{
+		page:   binary.BigEndian.Uint32(l.raw[0:]),
+		commit: binary.BigEndian.Uint32(l.raw[4:]) != 0,
+		salts:  salts(l.raw[8:]),
+	}, true
+}
+
+// repeats reports whether commit frame n may be only a copy of the one before it. Some builds of
+// SQLite pad a commit to a sector boundary that way.
+func (l *log) repeats(n uint32, f frame) bool {
+	if n == 1 {
+		return false
+	}
+	if previous, ok := l.frame(n - 1); !ok || previous != f {
+		// A frame that the next generation has overwritten can no longer be compared.
+		return !ok || previous.salts != f.salts
+	}
+	both := make([]byte, 2*l.pageSize+frameHeaderSize)
+	_, err := l.file.ReadAt(both, l.offset(n-1)+frameHeaderSize)
+	return err != nil || bytes.Equal(both[:l.pageSize], both[l.pageSize+frameHeaderSize:])
+}

@@ -1,0 +1,61 @@
+// Package wal learns from a write-ahead log which pages may have changed. It never takes a page's
+// content from the log, so its only duty is to name every changed page, or admit that it cannot.
+//
+// The layouts are in SQLite's "WAL-mode File Format" and section 4 of "Database File Format".
+package wal
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// The -shm file opens with two copies of a header, then the state of the checkpoint.
+const (
+	indexCopySize = 48
+	indexSize     = 136
+
+	atCounter    = 8
+	atIsInit     = 12
+	atLastFrame  = 16
+	atIndexSalts = 32
+	atBackfilled = 96
+)
+
+// ErrTorn means that the index is being written, or that a writer died while writing it. Opening a
+// read transaction waits out the first and repairs the second.
+var ErrTorn = errors.New("the WAL index is half written")
+
+// salts tell one generation of the log from the next. A generation ends when the log restarts.
+type salts [8]byte
+
+// follows reports whether s belongs to the generation straight after previous.
+func (s salts) follows(previous salts) bool {
+	return binary.BigEndian.Uint32(s[:]) == binary.BigEndian.Uint32(previous[:])+1
+}
+
+// index is what the -shm file says of the log.
+type index struct {
+	salts      salts
+	counter    uint32 // Rises by one at each commit, and starts again from 0 after a recovery.
+	last       uint32 // The frame that ends the newest commit. Frames count from 1.
+	backfilled uint32 // The frames that checkpoints have copied to the database.
+}
+
+// readIndex reads the index, using raw for its bytes.
+func readIndex(shm io.ReaderAt, raw *[indexSize]byte) (index, error) {
+	if _, err := shm.ReadAt(raw[:], 0); err != nil {
+		return index{}, fmt.Errorf("reading the WAL index: %w", err)
+	}
+	if raw[atIsInit] == 0 || !bytes.Equal(raw[:indexCopySize], raw[indexCopySize:2*indexCopySize]) {
+		return index{}, ErrTorn
+	}
+	return index{
+		salts:      salts(raw[atIndexSalts:]),
+		counter:    binary.NativeEndian.Uint32(raw[atCounter:]),
+		last:       binary.NativeEndian.Uint32(raw[atLastFrame:]),
+		backfilled: binary.NativeEndian.Uint32(raw[atBackfilled:]),
+	}, nil
+}

@@ -1,0 +1,144 @@
+package wal
+
+import (
+	"io"
+	"math"
+)
+
+// MaxHints bounds the page numbers that wait to be used. Past it, comparing every page is as cheap.
+const MaxHints = 1 << 20
+
+// Tail follows one log. Each Look names the pages of every commit since the last, or reports a gap.
+//
+// The hard case is a restart, when the writer goes back to frame 1 under new salts. Say that the last
+// Look ended at frame 990 with the commit counter at 500, and the counter now reads 505. Frames 1 to 6
+// hold two commits, so three are missing. They are still in the file, from frame 991 on and under the
+// old salts, unless the new generation has reached them or the file was truncated. Finding exactly
+// three proves that none was lost.
+type Tail struct {
+	shm   io.ReaderAt
+	log   log
+	raw   [indexSize]byte
+	at    index
+	ended uint64 // The frames of all earlier generations.
+}
+
+// News is what one Look found.
+type News struct {
+	// Commits is how many commits were made, or 1 if that is unknown.
+	Commits int
+	// Gap is true when some changed pages may not have been named.
+	Gap bool
+}
+
+// NewTail returns a Tail that stands at the start of an empty log with a new index.
+func NewTail(shm, file io.ReaderAt, pageSize int) *Tail {
+	return &Tail{shm: shm, log: log{file: file, pageSize: pageSize}}
+}
+
+// Empty reports whether the log held no commit at the last Look.
+func (t *Tail) Empty() bool { return t.at.last == 0 }
+
+// Bytes returns the length of the log's commits at the last Look.
+func (t *Tail) Bytes() int64 { return t.log.offset(t.at.last + 1) }
+
+// Checkpointed returns a number that changes whenever a checkpoint finishes writing to the database.
+func (t *Tail) Checkpointed() uint64 { return t.ended + uint64(t.at.backfilled) }
+
+// Look appends to hints the pages that were written since the last Look. After an error it stands
+// where it stood.
+func (t *Tail) Look(hints []uint32) ([]uint32, News, error) {
+	const attempts = 3
+	now, err := readIndex(t.shm, &t.raw)
+	if err != nil {
+		return hints, News{}, err
+	}
+	if now.salts == t.at.salts && now.counter == t.at.counter && now.last == t.at.last {
+		t.at = now
+		return hints, News{}, nil
+	}
+	for range attempts {
+		s := scan{log: &t.log, hints: hints}
+		complete := s.between(t.at, now)
+		// A restart during the scan may have replaced the frames under it.
+		after, err := readIndex(t.shm, &t.raw)
+		if err != nil {
+			return hints, News{}, err
+		}
+		if after.salts != now.salts {
+			now = after
+			continue
+		}
+		if !complete {
+			break
+		}
+		news := News{Commits: int(now.counter - t.at.counter)}
+		t.at, t.ended = now, t.ended+uint64(s.ended)
+		return s.hints, news, nil
+	}
+	t.at = now
+	return hints, News{Commits: 1, Gap: true}, nil
+}
+
+// scan collects the pages between two states of the index.
+type scan struct {
+	log   *log
+	hints []uint32
+	ended uint32 // The length of the generation that ended, if one did.
+}
+
+// between reports whether it found every commit.
+func (s *scan) between(from, to index) bool {
+	commits := to.counter - from.counter
+	switch {
+	case commits > math.MaxInt32: // The counter went backwards.
+		return false
+	case to.salts == from.salts:
+		return commits > 0 && to.last > from.last && s.take(from.last, to.last)
+	}
+	found, end := s.count(0, to.last, to.salts)
+	if end != to.last {
+		return false
+	}
+	s.ended = from.last
+	if found < commits && to.salts.follows(from.salts) {
+		var more uint32
+		more, s.ended = s.count(from.last, math.MaxUint32, from.salts)
+		found += more
+	}
+	return found == commits
+}
+
+// take collects frames that the index vouches for. Their own salts prove nothing: a transaction that
+// rewrites its frames leaves some of them blank.
+func (s *scan) take(after, last uint32) bool {
+	for n := after; n < last; n++ {
+		f, ok := s.log.frame(n + 1)
+		if !ok || len(s.hints) >= MaxHints {
+			return false
+		}
+		s.hints = append(s.hints, f.page)
+	}
+	return true
+}
+
+// count collects frames for as long as they carry the salts. It returns the number of commits, erring
+// low, and the frame that ends the last of them.
+func (s *scan) count(after, last uint32, want salts) (commits, end uint32) {
+	end = after
+	for n := after; n < last && len(s.hints) < MaxHints; n++ {
+		f, ok := s.log.frame(n + 1)
+		if !ok || f.salts != want {
+			break
+		}
+		s.hints = append(s.hints, f.page)
+		if !f.commit {
+			continue
+		}
+		if end != n || !s.log.repeats(n+1, f) {
+			commits++
+		}
+		end = n + 1
+	}
+	return commits, end
+}

@@ -1,0 +1,167 @@
+// Package replica keeps a page-for-page copy of an application's SQLite database, and says which rows
+// each batch of commits changed. It adds nothing to the database: no trigger, table or extension.
+//
+//	internal/source  follows the application's file, with hints from internal/wal
+//	internal/page    the updates that pass from the one to the other
+//	internal/store   applies them to the copy, and finds the rows with internal/btree
+//
+// docs/replica.md explains the design.
+package replica
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/rs/zerolog"
+
+	"github.com/syncer/syncer/internal/sqlite"
+	"github.com/syncer/syncer/replica/internal/page"
+	"github.com/syncer/syncer/replica/internal/source"
+	"github.com/syncer/syncer/replica/internal/store"
+)
+
+// Options configures a Replica.
+type Options struct {
+	// Path is the replica file. The default is the database's path followed by "-replica".
+	Path string
+	// Log receives progress and warnings. The zero Logger discards them.
+	Log zerolog.Logger
+	// Metrics, unless it is nil, is given the syncer_replica_ metrics.
+	Metrics prometheus.Registerer
+}
+
+// Replica is a copy of one database. One goroutine at a time calls Advance, Watch, Snapshot and Close.
+// Any may call the other methods.
+type Replica struct {
+	source  *source.Source
+	store   *store.Store
+	log     zerolog.Logger
+	metrics metrics
+	audit   audit
+	failure atomic.Pointer[error] // Why the last Advance failed, or nil.
+}
+
+// Snapshot is a read-only connection, Conn, inside a read transaction. Any one goroutine may use it,
+// across later Advances and rebuilds of the replica. Close returns the connection to a pool.
+type Snapshot = store.Snapshot
+
+// Open attaches to an existing database, and returns once the replica has caught up with it.
+func Open(ctx context.Context, database string, opts Options) (*Replica, error) {
+	if opts.Path == "" {
+		opts.Path = database + store.DefaultSuffix
+	}
+	r := &Replica{log: opts.Log}
+	// Neither path is written to until both have passed their checks.
+	err := Peek(database, func(*sqlite.Conn) error { return nil })
+	if err != nil {
+		return nil, err
+	}
+	if r.store, err = store.Open(opts.Path, database, opts.Log); err != nil {
+		return nil, err
+	}
+	if r.source, err = source.Open(ctx, database, opts.Log); err != nil {
+		return nil, errors.Join(err, r.store.Close())
+	}
+	r.metrics, r.audit = newMetrics(r), audit{next: 1, last: time.Now()}
+	if _, _, err = r.catchUp(ctx); err == nil {
+		err = r.metrics.register(opts.Metrics)
+	}
+	if err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+// Peek lends read a connection that can only query the database itself. It refuses what Open would,
+// makes no replica and does not switch the database to WAL mode.
+func Peek(database string, read func(*sqlite.Conn) error) error { return source.Peek(database, read) }
+
+// Ready receives when Advance may have work. A lone commit fires it at once; under load, commits gather
+// for a few milliseconds. Advance must be called then even if nothing is watched, because it also
+// settles the database and audits the replica.
+func (r *Replica) Ready() <-chan struct{} { return r.source.Ready() }
+
+// Advance applies every commit made before the call, and is cheap when there is none. The replica
+// changes nowhere else. An error is temporary: the replica is as it was, and Ready will fire again.
+func (r *Replica) Advance(ctx context.Context) (Batch, error) {
+	r.auditSome(ctx)
+	result, whole, err := r.catchUp(ctx)
+	if ctx.Err() == nil {
+		r.report(err)
+	}
+	if whole {
+		r.metrics.rescans.Inc()
+	}
+	if result.Moved {
+		r.metrics.batches.Inc()
+	}
+	return batchOf(result), err
+}
+
+// catchUp also reports whether it went through every page.
+func (r *Replica) catchUp(ctx context.Context) (result store.Result, whole bool, err error) {
+	apply := func(u page.Update) (err error) {
+		result, err = r.store.Apply(ctx, u)
+		whole = u.Whole && err == nil
+		return err
+	}
+	sound := r.store.Sound()
+	err = r.source.Read(ctx, !sound, apply)
+	if err != nil && sound && !r.store.Sound() {
+		err = r.source.Read(ctx, true, apply)
+	}
+	return result, whole, err
+}
+
+// report keeps the outcome of an Advance for Health, and logs each change of it.
+func (r *Replica) report(err error) {
+	previous := r.Health()
+	switch {
+	case err == nil && previous != nil:
+		r.failure.Store(nil)
+		r.log.Info().Msg("following the database again")
+	case err != nil && (previous == nil || previous.Error() != err.Error()):
+		r.failure.Store(&err)
+		r.log.Warn().Err(err).Msg("cannot follow the database; clients keep their rows, and Syncer keeps trying")
+	}
+}
+
+// Watch replaces the set of tables that batches report on, named as in sqlite_schema. It reads every
+// page of a table that is new to the set. Views, virtual tables and unknown names are ignored.
+func (r *Replica) Watch(tables map[string]Interest) error {
+	wanted := make(map[string]bool, len(tables))
+	for name, interest := range tables {
+		wanted[name] = interest == Rows
+	}
+	return r.store.Watch(wanted)
+}
+
+// Snapshot returns the state that the last Advance left. The caller closes it.
+func (r *Replica) Snapshot() (*Snapshot, error) { return r.store.Snapshot() }
+
+// Barrier returns once the next Advance will cover every commit made before the call. For a local
+// file that is always so.
+func (r *Replica) Barrier(ctx context.Context) error { return ctx.Err() }
+
+// Health returns nil while the replica is following the database, and otherwise says why it is not.
+func (r *Replica) Health() error {
+	if err := r.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Lag returns how long the oldest commit that the replica lacks has been known.
+func (r *Replica) Lag() time.Duration { return r.source.Lag() }
+
+// Write lends fn a read-write connection to the application's database, with foreign keys on, one
+// caller at a time. A transaction that fn leaves open is rolled back.
+func (r *Replica) Write(ctx context.Context, fn func(*sqlite.Conn) error) error {
+	return r.source.Write(ctx, fn)
+}
+
+// Close lets go of both files. If the application has left too, its -wal and -shm files are removed.
+func (r *Replica) Close() error { return errors.Join(r.source.Close(), r.store.Close()) }
