@@ -85,6 +85,7 @@ func (s *Source) adopt(l *link, gap bool) {
 	}
 	s.look()
 	l.checkpointed = l.tail.Checkpointed()
+	notify(s.attached)
 }
 
 // detach closes everything, so that nothing old is closed after something new is opened.
@@ -113,8 +114,7 @@ func (s *Source) unwatch() {
 // to it, and only this process's connection kept the WAL from being deleted.
 func (s *Source) setAsideWAL() {
 	l := s.link
-	now, err := os.Stat(l.path)
-	if err != nil || sameContent(now, l.file) || !s.look() || !s.orphan || l.tail.Empty() || !l.ownsWAL() || !l.shm.Alone(1) {
+	if !l.shm.Alone(1) || !s.look() || l.tail.Empty() || !l.ownsWAL() || !l.replacedSinceLastWrite() {
 		return
 	}
 	aside := l.path + "-wal.replaced-" + time.Now().UTC().Format("20060102T150405.000000")

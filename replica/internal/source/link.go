@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/syncer/syncer/internal/sqlite"
 	"github.com/syncer/syncer/replica/internal/page"
 	"github.com/syncer/syncer/replica/internal/wal"
@@ -148,6 +150,19 @@ func (l *link) ownsWAL() bool {
 	held, _ := l.wal.Stat()
 	current, _ := os.Stat(l.path + "-wal")
 	return os.SameFile(held, current)
+}
+
+// replacedSinceLastWrite reports whether another file came to the path after the WAL was last written.
+// The same file with new content does not count: a checkpoint that died halfway looks just like that,
+// and needs its WAL.
+func (l *link) replacedSinceLastWrite() bool {
+	var arrived unix.Stat_t // A rename sets a file's change time.
+	now, err := os.Stat(l.path)
+	if err != nil || os.SameFile(now, l.file) || unix.Stat(l.path, &arrived) != nil {
+		return false
+	}
+	written, err := l.wal.Stat()
+	return err == nil && !written.ModTime().After(time.Unix(arrived.Ctim.Unix()))
 }
 
 func sameContent(a, b os.FileInfo) bool {

@@ -26,9 +26,10 @@ type Source struct {
 	log   zerolog.Logger
 	ready chan struct{}
 
-	events  *fsnotify.Watcher // Nil where the system has none to spare.
-	stop    context.CancelFunc
-	stopped sync.WaitGroup
+	attached chan struct{}     // Wakes the watcher, which has missed any events while there was no link.
+	events   *fsnotify.Watcher // Nil where the system has none to spare.
+	stop     context.CancelFunc
+	stopped  sync.WaitGroup
 
 	// writing holds a token while writer is in use, and while the file is being let go.
 	writing chan struct{}
@@ -52,7 +53,8 @@ func Open(ctx context.Context, path string, log zerolog.Logger) (*Source, error)
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{name: path, path: absolute, log: log, ready: make(chan struct{}, 1), writing: make(chan struct{}, 1)}
+	s := &Source{name: path, path: absolute, log: log}
+	s.ready, s.attached, s.writing = make(chan struct{}, 1), make(chan struct{}, 1), make(chan struct{}, 1)
 	if s.events, err = fsnotify.NewWatcher(); err != nil {
 		log.Warn().Err(err).Msg("no file notifications are available, so the database is polled")
 	}
@@ -113,9 +115,9 @@ func (s *Source) closeEvents() error {
 	return s.events.Close()
 }
 
-func (s *Source) signal() {
+func notify(c chan<- struct{}) {
 	select {
-	case s.ready <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }

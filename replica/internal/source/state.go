@@ -15,8 +15,6 @@ type state struct {
 	closed bool
 	// stale is true once the path no longer leads to what link has open.
 	stale bool
-	// orphan is true while every commit in the WAL is known to belong to link's file.
-	orphan bool
 
 	// hints and gap are what has been learnt since a Read last took them.
 	hints   []uint32
@@ -39,7 +37,7 @@ func (s *state) look() bool {
 	}
 	if news.Commits > 0 || news.Gap {
 		s.commits += news.Commits
-		s.lastCommit, s.orphan = time.Now(), false
+		s.lastCommit = time.Now()
 		s.behind(news.Gap)
 	}
 	return true
@@ -68,7 +66,6 @@ func (s *Source) check() bool {
 	case !os.SameFile(now, l.file):
 		s.stale = true
 	case sameContent(now, l.file):
-		s.orphan = true
 	case l.shm.Checkpointing() || !s.look():
 		return true // The next check will tell.
 	case l.tail.Checkpointed() == l.checkpointed:

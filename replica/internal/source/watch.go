@@ -42,7 +42,7 @@ func (s *Source) watch(ctx context.Context) {
 		now := time.Now()
 		if found.work || now.Sub(w.lastSignal) >= heartbeat {
 			w.lastSignal = now
-			w.signal()
+			notify(w.ready)
 		}
 		switch {
 		case w.pacer.loaded(found.commits, now):
@@ -93,6 +93,7 @@ func (w *watcher) wait(ctx context.Context, d time.Duration, events <-chan fsnot
 	case <-events:
 		w.lastEvent = time.Now()
 	case <-w.failures: // An overflow of events, which a survey makes good.
+	case <-w.attached:
 	case <-w.timer.C:
 	case <-ctx.Done():
 	}

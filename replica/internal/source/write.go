@@ -23,7 +23,7 @@ func (s *Source) Write(ctx context.Context, fn func(*sqlite.Conn) error) error {
 		if time.Now().After(deadline) {
 			return fmt.Errorf("%s: %w", s.name, errDetached)
 		}
-		s.signal()
+		notify(s.ready)
 		if err := sleep(ctx, 10*time.Millisecond); err != nil {
 			return err
 		}

@@ -49,7 +49,10 @@ func readLayout(conn *sqlite.Conn, name string) (*btree.Layout, error) {
 			layout.Fields = append(layout.Fields, fields[i])
 		}
 	}
-	return layout, readKey(conn, name, layout, fields)
+	if err := readKey(conn, name, layout, fields); err != nil {
+		return nil, err
+	}
+	return layout, nil
 }
 
 // readKey puts a WITHOUT ROWID table's fields in the order of its primary key's index.

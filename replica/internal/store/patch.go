@@ -134,11 +134,16 @@ func (p *patch) commit() (err error) {
 
 // putFirst writes page 1. It goes last, because every statement checks the schema cookie in it.
 func (p *patch) putFirst() error {
-	if p.first == nil {
+	if p.first == nil && !p.schema && p.count == p.Store.count {
 		return nil
 	}
-	header, same := page.Header(p.first), false
+	var header page.Header
+	same := false
 	err := page.Read(p.writer, 1, func(_ uint32, old []byte) error {
+		if p.first == nil {
+			p.first = withHeader(old, p.header)
+		}
+		header = page.Header(p.first)
 		p.schema = p.schema || header.Cookie() != p.header.Cookie() || header.Usable() != p.header.Usable() ||
 			!bytes.Equal(old[page.HeaderSize:], p.first[page.HeaderSize:])
 		same = samePage(1, old, p.first) && p.count == p.Store.count

@@ -1,0 +1,177 @@
+package replica
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/syncer/syncer/internal/value"
+)
+
+var damages = map[string]string{
+	"deleted":            "rm app.db-replica",
+	"deleted with all":   "rm app.db-replica*",
+	"without its WAL":    "rm -f app.db-replica-wal",
+	"emptied":            ": > app.db-replica",
+	"cut short":          "head -c 10000 app.db-replica > part; cat part > app.db-replica",
+	"replaced with text": "echo nonsense > app.db-replica",
+	"with a bad schema":  "yes | head -c 3000 | dd of=app.db-replica bs=1 seek=100 conv=notrunc",
+	"with bad rows":      "yes | head -c 9000 | dd of=app.db-replica bs=1 seek=9000 conv=notrunc",
+}
+
+func TestADamagedReplicaIsMended(t *testing.T) {
+	for name, damage := range damages {
+		for when, running := range map[string]bool{" while running": true, " while stopped": false} {
+			t.Run(name+when, func(t *testing.T) {
+				t.Parallel()
+				r := newRig(t, oneTable+fill("t", 100, 500), "t")
+				if !running {
+					r.close()
+				}
+				run(t, r, "sleep 0.02;"+damage) // A file's time moves in steps of some milliseconds.
+				r.app().run("DELETE FROM t WHERE id = 1")
+				if !running {
+					r.open()
+				}
+				r.advance()
+				r.same()
+			})
+		}
+	}
+}
+
+func TestARestartWritesOnlyWhatDiffers(t *testing.T) {
+	r := newRig(t, oneTable+fill("t", 1000, 1000), "t")
+	r.close()
+	before, err := os.Stat(r.path + "-replica")
+	must(t, err)
+	once(t, r.path, "UPDATE t SET v = 'b' WHERE id = 1")
+	r.open()
+	after, err := os.Stat(r.path + "-replica")
+	must(t, err)
+	equal(t, "the same file", os.SameFile(before, after), true)
+	equal(t, "pages written", fileSize(t, r.path+"-replica-wal")/4096, 1)
+	equal(t, "rescans", r.metric("rescans_total"), 0)
+	r.same()
+}
+
+// limitFiles makes this process's writes fail past that offset of any file, as on a full disk.
+func limitFiles(t *testing.T, size uint64) (restore func()) {
+	t.Helper()
+	var old unix.Rlimit
+	must(t, unix.Getrlimit(unix.RLIMIT_FSIZE, &old))
+	must(t, unix.Setrlimit(unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: old.Max}))
+	restore = func() { must(t, unix.Setrlimit(unix.RLIMIT_FSIZE, &old)) }
+	t.Cleanup(restore)
+	return restore
+}
+
+func TestAFullDiskDelaysCommitsAndLosesNone(t *testing.T) {
+	r := newRig(t, oneTable, "t")
+	app := r.app()
+	restore := limitFiles(t, 1<<20)
+	app.run(fill("t", 200, 10000))
+	r.serve("it fails", func() bool { return r.Health() != nil })
+	mentions(t, r.Health(), "app.db-replica")
+	equal(t, "rows meanwhile", r.rows("SELECT count(*) FROM t"), "[[1]]")
+	app.run("DELETE FROM t WHERE id = 1")
+	restore()
+	r.serve("it recovers", func() bool { return r.Health() == nil })
+	equal(t, "rows", len(r.model["t"]), 200)
+	r.same()
+}
+
+func TestAFirstCopyThatDoesNotFitLeavesNothing(t *testing.T) {
+	r := newRig(t, oneTable+fill("t", 200, 10000))
+	r.close()
+	run(t, r, "rm app.db-replica")
+	restore := limitFiles(t, 1<<20)
+	_, err := Open(t.Context(), r.path, Options{})
+	restore()
+	mentions(t, err, "app.db-replica")
+	equal(t, "files", run(t, r, "ls"), "app.db app.db-replica-lock")
+}
+
+func TestACancelledAdvanceIsMadeGoodByTheNext(t *testing.T) {
+	r := newRig(t, oneTable, "t")
+	r.app().run("DELETE FROM t")
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := r.Advance(ctx)
+	equal(t, "cancelled", errors.Is(err, context.Canceled), true)
+	equal(t, "changes", r.listed("t"), `[{[1 "a" 1] []}]`)
+}
+
+func TestACrashedWritersJournalIsRolledBack(t *testing.T) {
+	r := newRig(t, oneTable+fill("t", 100, 3000), "t")
+	r.close()
+	app := r.app()
+	app.run("PRAGMA journal_mode = DELETE; PRAGMA cache_size = 2; BEGIN; UPDATE t SET v = 0")
+	app.kill()
+	r.open()
+	equal(t, "rows of the lost transaction", r.rows("SELECT count(*) FROM t WHERE v = 0"), "[[0]]")
+	r.same()
+}
+
+// auditAll audits at least as many pages as the database has.
+func (r *rig) auditAll() {
+	r.t.Helper()
+	goal := r.metric("audit_pages_total") + r.query("PRAGMA page_count")[0][0].Real()
+	for deadline := time.Now().Add(patience); r.metric("audit_pages_total") < goal; {
+		equal(r.t, "in time", time.Now().Before(deadline), true)
+		r.audit.last = time.Time{}
+		r.advance()
+	}
+}
+
+func TestTheAuditFindsNothingInAFaithfulCopy(t *testing.T) {
+	r := newRig(t, "PRAGMA auto_vacuum = FULL;"+oneTable+fill("t", 1000, 1000), "t")
+	app := r.app()
+	for _, write := range []string{"", "DELETE FROM t WHERE id > 1500", "CREATE TABLE u (a); PRAGMA user_version = 3", "UPDATE t SET v = 1"} {
+		app.run(write) // Not yet applied when the audit starts.
+		r.auditAll()
+	}
+	equal(t, "mismatches", r.metric("audit_mismatches_total"), 0)
+	equal(t, "rescans", r.metric("rescans_total"), 0)
+}
+
+func TestTheAuditMendsAChangeThatNothingAnnounced(t *testing.T) {
+	for _, file := range []string{"app.db", "app.db-replica"} {
+		t.Run("in "+file, func(t *testing.T) {
+			r := newRig(t, oneTable+fill("t", 1000, 1000)+"INSERT INTO t VALUES (5000, 'needle')", "t")
+			r.close()
+			path := strings.TrimSuffix(r.path, "app.db") + file
+			content, err := os.ReadFile(path)
+			must(t, err)
+			// Bytes that change through a mapping, after its first write, leave the file's time alone.
+			mapped := mapFile(t, path, len(content))
+			at := strings.Index(string(content), "needle")
+			mapped[at] = 'n'
+			r.open()
+			copy(mapped[at:], "noodle")
+			for range 4 { // Enough for one round of the file.
+				r.audit.last = time.Time{}
+				_, err = r.Advance(t.Context())
+				must(t, err)
+			}
+			want := once(t, r.path, "SELECT v FROM t WHERE id = 5000")
+			equal(t, "the row", r.query("SELECT v FROM t WHERE id = 5000")[0][0], value.Text(want))
+			equal(t, "mismatches", r.metric("audit_mismatches_total"), 1)
+		})
+	}
+}
+
+func mapFile(t *testing.T, path string, size int) []byte {
+	t.Helper()
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	must(t, err)
+	mapped, err := unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	must(t, errors.Join(err, file.Close()))
+	t.Cleanup(func() { must(t, unix.Munmap(mapped)) })
+	return mapped
+}
