@@ -28,6 +28,11 @@ Try "syncer demo", then "syncer serve app.db --queries queries.sql".`
 // cli is the command line. A command's Run method may ask for a context, which ends on SIGINT or
 // SIGTERM, and for the logger.
 type cli struct {
+	Demo    demoCmd    `cmd:"" help:"Show a live wiki, with no set-up."`
+	Serve   serveCmd   `cmd:"" help:"Serve live queries over an existing SQLite file."`
+	Explain explainCmd `cmd:"" help:"Check the queries, and show each one's operators, mode and missing indexes."`
+	Watch   watchCmd   `cmd:"" help:"Show a live query: a table in a terminal, JSON lines when piped."`
+
 	LogLevel string           `help:"The least severe messages to log: ${enum}." enum:"debug,info,warn,error" default:"info"`
 	Version  kong.VersionFlag `help:"Print the version." env:"-"`
 }

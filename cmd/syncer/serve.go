@@ -1,0 +1,163 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/syncer/syncer/internal/auth"
+	"github.com/syncer/syncer/internal/service"
+)
+
+// dbArg and queriesFlag name the two things that most commands work on.
+type dbArg struct {
+	DB string `arg:"" help:"An existing SQLite file."`
+}
+
+type queriesFlag struct {
+	Queries string `help:"The queries file, or a folder of *.sql files." required:"" placeholder:"PATH"`
+}
+
+type serveCmd struct {
+	dbArg
+	serviceFlags
+	Replica string `help:"Where to keep Syncer's copy of the database, a cache (default: DB-replica)." placeholder:"FILE"`
+}
+
+func (c *serveCmd) Run(ctx context.Context, log zerolog.Logger) error {
+	return c.serve(ctx, log, service.Local(c.DB, c.Replica))
+}
+
+// serviceFlags are the flags of serve that do not depend on where the rows come from.
+type serviceFlags struct {
+	queriesFlag
+	listenFlags
+	Static string        `help:"Serve this folder at /, except hidden files, SQL and databases." placeholder:"DIR"`
+	Origin []string      `help:"Another page origin that may connect, such as https://app.example.com. Repeatable." placeholder:"URL"`
+	Linger time.Duration `help:"How long a view with no subscribers stays warm." default:"30s"`
+	Dev    bool          `help:"Accept ad-hoc SELECTs from clients. Loopback only."`
+
+	Identity identityFlags `embed:"" group:"Identity"`
+	Limits   limitFlags    `embed:"" group:"Limits"`
+}
+
+// identityFlags uses pointers for the flags that turn identity on, to tell empty from absent.
+type identityFlags struct {
+	JWTSecret   *string `help:"Verify tokens with this shared secret." placeholder:"SECRET"`
+	JWKSURL     *string `help:"Verify tokens with the public keys at this URL." placeholder:"URL" name:"jwks-url"`
+	JWTIssuer   string  `help:"Require this iss claim." placeholder:"ISS"`
+	JWTAudience string  `help:"Require this aud claim." placeholder:"AUD"`
+	AuthURL     *string `help:"Ask this URL who a client is, passing on its Cookie and Authorization headers." placeholder:"URL"`
+	AuthRecheck period  `help:"How often to ask --auth-url again." default:"1m"`
+}
+
+type limitFlags struct {
+	MaxConnections   count  `default:"50000" help:"Open WebSockets and running /query requests."`
+	MaxMessageBytes  size   `default:"1MiB" help:"Size of a client's message."`
+	MaxSubscriptions count  `default:"1000" help:"Subscriptions on one connection."`
+	MaxRows          count  `default:"50000" help:"Rows in a view, nested and skipped rows included."`
+	MaxViewBytes     size   `default:"32MiB" help:"Size of a view."`
+	MaxPatchBytes    size   `default:"4MiB" help:"Patches owed to a slow client, past which it gets fresh rows."`
+	QueryTimeout     period `default:"10s" help:"Time for one load or rerun of a query, or one mutation."`
+	RequestRate      count  `default:"500" help:"Requests a second on one connection, past which it is read more slowly."`
+	RequestBurst     count  `default:"2000" help:"Requests that may come at once before that rate applies."`
+}
+
+// serve runs a service over the backend that open gives, until ctx ends.
+func (f *serviceFlags) serve(ctx context.Context, log zerolog.Logger, open service.Opener) error {
+	config, err := f.config(log)
+	if err != nil {
+		return err
+	}
+	ports, err := f.bind(log)
+	if err != nil {
+		return err
+	}
+	defer ports.close()
+	if f.Dev && (ports.public.exposed() || ports.admin.exposed()) {
+		return errors.New("--dev lets clients read the whole database, so --listen and --admin must be loopback addresses")
+	}
+	svc, err := service.Open(ctx, config, open)
+	if err != nil {
+		if ctx.Err() != nil {
+			return nil // Being stopped during the first copy is no failure.
+		}
+		return err
+	}
+	if ports.public.exposed() && config.Auth.Secret+config.Auth.JWKSURL+config.Auth.URL == "" {
+		log.Warn().Msg("listening beyond loopback with no identity configured: anyone who can connect may run every query and mutation (see --jwt-secret, --jwks-url and --auth-url)")
+	}
+	if ports.admin.exposed() {
+		log.Warn().Msg("the admin address is beyond loopback and asks for no identity: keep it off the public network")
+	}
+	return ports.serve(ctx, svc, svc)
+}
+
+func (f *serviceFlags) config(log zerolog.Logger) (service.Config, error) {
+	identity, err := f.Identity.options()
+	config := service.Config{
+		Queries: f.Queries,
+		Linger:  cmp.Or(f.Linger, -1), // On the command line, zero means none.
+		Origins: f.Origin,
+		Auth:    identity,
+		Limits:  f.Limits.limits(),
+		Dev:     f.Dev,
+		Log:     log,
+	}
+	if f.Static != "" {
+		if info, err := os.Stat(f.Static); err != nil || !info.IsDir() {
+			return config, fmt.Errorf("--static %s is not a folder", f.Static)
+		}
+		config.Static = os.DirFS(f.Static)
+	}
+	if f.Linger < 0 {
+		return config, errors.New("--linger cannot be negative")
+	}
+	return config, err
+}
+
+// options refuses to run with no identity when one was asked for with an empty value, which is what
+// an unset shell variable gives: every private query would be open to all.
+func (f identityFlags) options() (auth.Options, error) {
+	var empty string
+	text := func(flag string, value *string) string {
+		if value == nil {
+			return ""
+		}
+		if *value == "" {
+			empty = flag
+		}
+		return *value
+	}
+	options := auth.Options{
+		Secret:   text("--jwt-secret", f.JWTSecret),
+		JWKSURL:  text("--jwks-url", f.JWKSURL),
+		URL:      text("--auth-url", f.AuthURL),
+		Issuer:   f.JWTIssuer,
+		Audience: f.JWTAudience,
+		Recheck:  time.Duration(f.AuthRecheck),
+	}
+	if empty != "" && options.Secret+options.JWKSURL+options.URL == "" {
+		return options, fmt.Errorf("%s or its variable is set but empty; give it a value, or leave it out to serve with no identity", empty)
+	}
+	return options, nil
+}
+
+func (f limitFlags) limits() service.Limits {
+	return service.Limits{
+		Connections:   int(f.MaxConnections),
+		MessageBytes:  int(f.MaxMessageBytes),
+		Subscriptions: int(f.MaxSubscriptions),
+		RequestRate:   int(f.RequestRate),
+		RequestBurst:  int(f.RequestBurst),
+		ViewRows:      int(f.MaxRows),
+		ViewBytes:     int(f.MaxViewBytes),
+		PatchBytes:    int(f.MaxPatchBytes),
+		QueryTime:     time.Duration(f.QueryTimeout),
+	}
+}

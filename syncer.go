@@ -1,0 +1,118 @@
+// Package syncer embeds Syncer in a Go program. [Open] follows a SQLite file and returns an
+// [http.Handler] that gives browsers live results of the queries in a file.
+//
+// If the program itself opens the same database, it must do so with modernc.org/sqlite. File locks
+// belong to the process, so a second copy of SQLite, or an os.Open of the file, drops the other's
+// locks when it closes.
+package syncer
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net/http"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/syncer/syncer/internal/auth"
+	"github.com/syncer/syncer/internal/service"
+)
+
+// Options are the settings of [Open]. The zero value serves every query to pages of the same origin.
+type Options struct {
+	// Replica is the path of Syncer's own copy of the database, a cache that may be deleted while
+	// Syncer is closed. Empty means the database's path followed by "-replica".
+	Replica string
+	// Static is served at "/", except for hidden files, SQL and databases. Nil serves nothing.
+	Static fs.FS
+	// Origins lists other page origins that may connect, such as "https://app.example.com".
+	Origins []string
+	// Linger is how long a view with no subscribers stays warm. Zero means 30 seconds, and a
+	// negative value means not at all.
+	Linger time.Duration
+	Auth   Auth
+	Limits Limits
+	// Log gets warnings, errors and index advice. The zero value discards them.
+	Log zerolog.Logger
+}
+
+// Auth says how clients prove who they are. Once JWTSecret, JWKSURL or URL is set, every block that
+// is not marked public needs a verified identity.
+type Auth struct {
+	JWTSecret   string // Verifies tokens that are signed with a shared secret.
+	JWKSURL     string // Verifies tokens against the public keys at this address.
+	JWTIssuer   string // If set, a token's iss claim must equal it.
+	JWTAudience string // If set, a token's aud claim must include it.
+	// URL is fetched with each client's Cookie and Authorization headers. A 200's JSON object is
+	// the claims; 401 and 403 mean that there are none.
+	URL     string
+	Recheck time.Duration // How often URL is asked again. Zero means every minute.
+}
+
+// Limits bounds what clients may cost. A zero field takes the default that is given beside it.
+type Limits struct {
+	Connections   int           // Open WebSockets and running /query requests: 50,000.
+	MessageBytes  int           // A client's message: 1 MiB.
+	Subscriptions int           // On one connection: 1,000.
+	RequestRate   int           // Requests a second on one connection: 500.
+	RequestBurst  int           // Requests at once, before the rate applies: 2,000.
+	ViewRows      int           // Rows in a view, nested and skipped rows included: 50,000.
+	ViewBytes     int           // Bytes in a view: 32 MiB.
+	PatchBytes    int           // What a slow client may be owed before it gets fresh rows: 4 MiB.
+	QueryTime     time.Duration // One load or rerun of a query, or one mutation: 10 seconds.
+}
+
+// Server is a running Syncer. It is safe for concurrent use.
+type Server struct {
+	service *service.Service
+}
+
+// Open follows the existing SQLite file at db, and serves the queries in a file or a folder of
+// *.sql files, which it reads again whenever they change.
+//
+// It returns once the replica has caught up, which takes a while on a large database's first copy.
+// Ending ctx abandons that wait, and has no effect later: the Server runs until it is closed.
+func Open(ctx context.Context, db, queries string, opts Options) (*Server, error) {
+	l := opts.Limits
+	if l.QueryTime < 0 || min(l.Connections, l.MessageBytes, l.Subscriptions, l.RequestRate, l.RequestBurst, l.ViewRows, l.ViewBytes, l.PatchBytes) < 0 {
+		return nil, errors.New("a limit cannot be negative")
+	}
+	running, err := service.Open(ctx, service.Config{
+		Queries: queries,
+		Static:  opts.Static,
+		Origins: opts.Origins,
+		Linger:  opts.Linger,
+		Limits:  service.Limits(opts.Limits),
+		Log:     opts.Log,
+		Auth: auth.Options{
+			Secret:   opts.Auth.JWTSecret,
+			JWKSURL:  opts.Auth.JWKSURL,
+			Issuer:   opts.Auth.JWTIssuer,
+			Audience: opts.Auth.JWTAudience,
+			URL:      opts.Auth.URL,
+			Recheck:  opts.Auth.Recheck,
+		},
+	}, service.Local(db, opts.Replica))
+	if err != nil {
+		return nil, err
+	}
+	return &Server{running}, nil
+}
+
+// ServeHTTP serves /sync, /query/NAME, /client.js, /healthz and the static files. To mount them
+// under a path, wrap the Server in [http.StripPrefix]. Timeouts on slow HTTP requests are left to
+// the caller's [http.Server].
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.service.ServeHTTP(w, r) }
+
+// Admin returns the handler of /metrics, /debug/pprof/ and the inspector. It asks for no identity,
+// so keep it from the public.
+func (s *Server) Admin() http.Handler { return s.service.Admin() }
+
+// Reload reads the queries again without waiting for a change to be noticed. After an error, the
+// old queries stay.
+func (s *Server) Reload(ctx context.Context) error { return s.service.Reload(ctx) }
+
+// Close disconnects the clients, which [http.Server.Shutdown] does not do for WebSockets, stops
+// every goroutine and lets go of the database. It may be called more than once.
+func (s *Server) Close() error { return s.service.Close() }
