@@ -149,9 +149,13 @@ func BenchmarkWriter(b *testing.B) {
 			go feed(app, b.N, rate)
 			follow(b, r, b.N)
 			b.ReportMetric(float64((cpuTime()-before).Microseconds())/float64(b.N), "cpu-µs/edit")
+			b.StopTimer()
+			b.ReportMetric(float64(fileSize(b, r.path+"-wal"))/1e6, "wal-MB") // The file never shrinks.
+			app.quit()
+			writer := app.cmd.ProcessState
+			b.ReportMetric(float64((writer.UserTime()+writer.SystemTime()).Microseconds())/float64(b.N), "writer-cpu-µs/edit")
 			b.ReportMetric(float64(b.N)/r.metric("batches_total"), "edits/batch")
 			b.ReportMetric(r.metric("rescans_total"), "rescans")
-			b.ReportMetric(float64(fileSize(b, r.path+"-wal"))/1e6, "wal-MB") // The file never shrinks.
 		})
 	}
 }

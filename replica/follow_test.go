@@ -141,11 +141,11 @@ func TestAnInterruptedConnectionIsNotLentAgain(t *testing.T) {
 func TestTheReplicasOwnWALStaysShort(t *testing.T) {
 	r := newRig(t, oneTable)
 	app := r.app()
-	for i := range 60 {
-		app.run(fmt.Sprintf("UPDATE t SET v = printf('%%.*c', 500000, '%d')", i%2))
+	for i := range 100 {
+		app.run(fmt.Sprintf("UPDATE t SET v = printf('%%.*c', 1000000, '%d')", i%2))
 		r.advance()
 		r.query("SELECT 1")
 	}
-	equal(t, "under a third of what was written", fileSize(t, r.path+"-replica-wal") < 10e6, true)
+	equal(t, "under half of what was written", fileSize(t, r.path+"-replica-wal") < 50e6, true)
 	equal(t, "rescans", r.metric("rescans_total"), 0)
 }

@@ -99,8 +99,10 @@ func (c *Conn) Interrupt() { c.stopped.Store(true) }
 // InTransaction reports whether a transaction is open.
 func (c *Conn) InTransaction() bool { return lib.Xsqlite3_get_autocommit(c.tls, c.db) == 0 }
 
-// ReleaseMemory drops the page cache.
-func (c *Conn) ReleaseMemory() { lib.Xsqlite3_db_release_memory(c.tls, c.db) }
+// DropCache forgets the pages that this connection has read. It does nothing inside a transaction.
+func (c *Conn) DropCache() {
+	lib.Xsqlite3_file_control(c.tls, c.db, 0, lib.SQLITE_FCNTL_RESET_CACHE, 0)
+}
 
 // Script runs each statement of sql in turn and discards any rows.
 func (c *Conn) Script(sql string) error {

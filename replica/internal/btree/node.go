@@ -98,12 +98,17 @@ func (n *node) load(file File, number uint32) error {
 
 func (n *node) cells() int { return len(n.pointers) / 2 }
 
-// hasRows is false for a rowid table's interior pages, whose cells only point the way.
-func (n *node) hasRows() bool { return n.leaf || !n.table }
+func (n *node) offset(i int) int { return int(binary.BigEndian.Uint16(n.pointers[2*i:])) }
+
+// isShort reports whether a leaf's cell plainly has no overflow page, without parsing it.
+func (n *node) isShort(i int) bool {
+	offset := n.offset(i)
+	return offset < len(n.data) && int(n.data[offset]) <= min(n.maxLocal, 0x7f)
+}
 
 // cell parses cell i into c.
 func (n *node) cell(i int, c *cell) error {
-	offset := int(binary.BigEndian.Uint16(n.pointers[2*i:]))
+	offset := n.offset(i)
 	if offset+4 > len(n.data) {
 		return damaged(n.number, "has a cell outside it")
 	}

@@ -53,26 +53,43 @@ func (w *walker) descend(number uint32, at place, depth int) error {
 		return err
 	}
 	under := place{parent: number, root: at.root}
+	if n.leaf {
+		return w.leaf(n, under)
+	}
 	var c cell
 	for i := range n.cells() {
-		err := n.cell(i, &c)
-		if err == nil && !n.leaf {
-			err = w.descend(c.child, under, depth+1)
-		}
-		if err == nil && c.overflow != 0 {
-			err = w.follow(c.overflow, under)
-		}
-		if err != nil {
+		if err := n.cell(i, &c); err != nil {
 			return err
 		}
-		if n.hasRows() {
-			w.list(number, i)
+		if err := w.descend(c.child, under, depth+1); err != nil {
+			return err
+		}
+		if n.table {
+			continue // Its cells only point the way. In a WITHOUT ROWID table they are rows too.
+		}
+		w.list(span{number, i, i + 1})
+		if err := w.follow(c.overflow, under); err != nil {
+			return err
 		}
 	}
-	if n.leaf {
-		return nil
-	}
 	return w.descend(n.right, under, depth+1)
+}
+
+func (w *walker) leaf(n *node, under place) error {
+	w.list(span{n.number, 0, n.cells()})
+	var c cell
+	for i := range n.cells() {
+		if n.isShort(i) {
+			continue
+		}
+		if err := n.cell(i, &c); err != nil {
+			return err
+		}
+		if err := w.follow(c.overflow, under); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // follow walks a chain of overflow pages.
@@ -89,10 +106,10 @@ func (w *walker) follow(number uint32, at place) error {
 	return nil
 }
 
-func (w *walker) list(number uint32, i int) {
-	if last := len(w.spans) - 1; last >= 0 && w.spans[last].page == number {
-		w.spans[last].end = i + 1
-		return
+func (w *walker) list(s span) {
+	if last := len(w.spans) - 1; last >= 0 && w.spans[last].page == s.page {
+		w.spans[last].end = s.end
+	} else if s.first < s.end {
+		w.spans = append(w.spans, s)
 	}
-	w.spans = append(w.spans, span{number, i, i + 1})
 }

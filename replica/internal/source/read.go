@@ -173,7 +173,7 @@ func (s *Source) Sample(ctx context.Context, first uint32, bytes int, visit page
 	if !s.certain() {
 		return first, ErrUnsure
 	}
-	s.link.conn.ReleaseMemory() // The point is to see what is on disk.
+	s.link.conn.DropCache() // The point is to see what is on disk.
 	u, err := s.begin(ctx)
 	defer s.end()
 	if err != nil {

@@ -29,11 +29,11 @@ type ownError struct{ error }
 func (s *Store) patch(ctx context.Context, u page.Update) (Result, error) {
 	p := &patch{Store: s, count: u.Count}
 	s.kept.reset()
+	s.journal.prepare(s.writer)
 	err := p.write(ctx, u)
 	defer func() {
-		p.before.Close()
-		if s.writer != nil {
-			s.journal.wrote(s.writer, p.written*u.Size)
+		if p.before.Close(); s.writer != nil {
+			s.journal.wrote(p.written * u.Size)
 		}
 	}()
 	if err != nil {
@@ -179,7 +179,7 @@ func (p *patch) finish() Result {
 		return Result{Moved: true, Tables: p.diff(oldCount, p.before)}
 	}
 	// The writer is about to parse the new schema, and must not do so from pages parsed under the old.
-	p.writer.ReleaseMemory()
+	p.writer.DropCache()
 	if err := p.unwatch(); err != nil {
 		p.Discard(err)
 	}

@@ -94,7 +94,7 @@ func (s *Store) Apply(ctx context.Context, u page.Update) (Result, error) {
 	return Result{Moved: true, Schema: true}, nil
 }
 
-// Matches reports whether a page of the source is in the file. It reads from disk, as queries do.
+// Matches reports whether a page of the source is in the file.
 func (s *Store) Matches(snapshot *Snapshot, number uint32, data []byte) (bool, error) {
 	same := false
 	err := page.Read(snapshot.Conn, number, func(_ uint32, held []byte) error {
@@ -127,15 +127,14 @@ func (s *Store) attach() (err error) {
 }
 
 const writerSettings = `PRAGMA synchronous = OFF; PRAGMA wal_autocheckpoint = 0;
-	PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -4096`
+	PRAGMA journal_size_limit = 33554432; PRAGMA cache_size = -16384`
 
 func (s *Store) detach() error {
 	if s.writer == nil {
 		return nil
 	}
-	if s.readers != nil {
-		s.readers.close()
-	}
+	s.journal.stop()
+	s.readers.close()
 	err := s.writer.Close()
 	s.writer, s.readers, s.forest, s.tables = nil, nil, nil, nil
 	return err

@@ -1,0 +1,175 @@
+package source
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/syncer/syncer/internal/sqlite"
+	"github.com/syncer/syncer/replica/internal/page"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// mirror applies updates to pages in memory, to be compared with the application's own view.
+type mirror struct {
+	*Source
+	t     *testing.T
+	app   *sqlite.Conn
+	pages map[uint32]string
+	whole bool // Whether the last update was.
+}
+
+// newMirror returns a mirror that has caught up, and whose watcher has stopped: the WAL is looked at
+// only when the test says so.
+func newMirror(t *testing.T) *mirror {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "app.db")
+	app, err := sqlite.Open(path, sqlite.Create)
+	must(t, err)
+	must(t, app.Script("PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF; CREATE TABLE a (x); CREATE TABLE b (x)"))
+	s, err := Open(t.Context(), path, zerolog.Nop())
+	must(t, err)
+	t.Cleanup(func() { must(t, s.Close()); must(t, app.Close()) })
+	s.stop()
+	s.stopped.Wait()
+	m := &mirror{Source: s, t: t, app: app, pages: map[uint32]string{}}
+	m.catchUp()
+	return m
+}
+
+func (m *mirror) apply(u page.Update) error {
+	m.whole = u.Whole
+	return u.Pages(func(number uint32, data []byte) error {
+		m.pages[number] = string(data)
+		return nil
+	})
+}
+
+func (m *mirror) catchUp() {
+	m.t.Helper()
+	must(m.t, m.Read(m.t.Context(), false, m.apply))
+	m.verify()
+}
+
+func (m *mirror) verify() {
+	m.t.Helper()
+	want := map[uint32]string{}
+	must(m.t, m.app.Each("SELECT pgno, data FROM sqlite_dbpage", nil, func(s *sqlite.Stmt) error {
+		want[uint32(s.Value(0).Int())] = s.Value(1).Bytes()
+		return nil
+	}))
+	if !maps.Equal(m.pages, want) {
+		m.t.Fatal("the pages differ")
+	}
+}
+
+// unseen is a commit that leaves nothing in the WAL.
+const unseen = "INSERT INTO b VALUES (1); PRAGMA wal_checkpoint(TRUNCATE)"
+
+func TestACommitJustBeforeTheSnapshotIsInIt(t *testing.T) {
+	for script, whole := range map[string]bool{"INSERT INTO b VALUES (1)": false, unseen: true} {
+		m := newMirror(t)
+		must(t, m.app.Script("INSERT INTO a VALUES (1)"))
+		m.take()
+		must(t, m.app.Script(script))
+		must(t, m.offer(t.Context(), m.apply))
+		if m.verify(); m.whole != whole {
+			t.Fatalf("after %s, Whole is %v", script, m.whole)
+		}
+	}
+}
+
+func TestWhatIsLearntDuringAnUpdateIsKeptForTheNext(t *testing.T) {
+	for _, script := range []string{"INSERT INTO b VALUES (1)", unseen} {
+		m := newMirror(t)
+		must(t, m.app.Script("INSERT INTO a VALUES (1)"))
+		must(t, m.Read(t.Context(), false, func(u page.Update) error {
+			must(t, m.app.Script(script))
+			m.look()
+			return m.apply(u)
+		}))
+		m.catchUp()
+	}
+}
+
+func TestReadyRestsAfterARescanButNotForHints(t *testing.T) {
+	m := newMirror(t)
+	w := watcher{Source: m.Source, poll: idlePoll}
+	must(t, m.app.Script(unseen))
+	must(t, m.Read(t.Context(), false, func(u page.Update) error {
+		time.Sleep(time.Second) // The rest is then three, which no pause of this test will outlast.
+		return m.apply(u)
+	}))
+	must(t, m.app.Script("INSERT INTO a VALUES (1)"))
+	if !w.survey().work {
+		t.Fatal("an ordinary commit waits")
+	}
+	must(t, m.app.Script(unseen))
+	if w.survey().work {
+		t.Fatal("a second rescan follows at once")
+	}
+	m.catchUp()
+}
+
+func TestTheWatcherKnowsWhenACommitMayFollowWithoutAnEvent(t *testing.T) {
+	m := newMirror(t)
+	w := watcher{Source: m.Source, poll: idlePoll}
+	for _, step := range []string{"BEGIN IMMEDIATE", "COMMIT"} {
+		must(t, m.app.Script(step))
+		if got := w.survey().writing; got != m.app.InTransaction() {
+			t.Fatalf("after %s, writing is %v", step, got)
+		}
+	}
+}
+
+func TestPacing(t *testing.T) {
+	for _, c := range []struct {
+		name    string
+		gap     time.Duration
+		commits int
+		want    int // Pauses in 1,024 surveys.
+	}{
+		{"lone commits never wait", 10 * time.Millisecond, 1, 0},
+		{"commits that pile up always do", pause, 6, 1024},
+		{"a writer that waits for each commit seldom does", 300 * time.Microsecond, 1, 3},
+	} {
+		var p pacer
+		pauses, now := 0, time.Now()
+		for range 1024 {
+			if now = now.Add(c.gap); p.loaded(c.commits, now) {
+				pauses++
+			}
+		}
+		if pauses != c.want {
+			t.Errorf("%s: got %d pauses, want %d", c.name, pauses, c.want)
+		}
+	}
+}
+
+type ownedBy struct {
+	os.FileInfo
+	user uint32
+}
+
+func (o ownedBy) Sys() any { return &syscall.Stat_t{Uid: o.user} }
+
+func TestOnlyTheOwnerAndRootMayAttach(t *testing.T) {
+	file := ownedBy{user: 1000}
+	must(t, checkOwner("app.db", file, 1000))
+	must(t, checkOwner("app.db", file, 0))
+	if err := checkOwner("app.db", file, 1001); err == nil || !strings.Contains(err.Error(), "run it as the owner") {
+		t.Fatalf("got %v", err)
+	}
+}

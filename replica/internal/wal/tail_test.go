@@ -1,0 +1,201 @@
+package wal
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+)
+
+const testPageSize = 512
+
+// file is a file in memory. Its hook, if set, runs once before the next read.
+type file struct {
+	bytes []byte
+	hook  func()
+}
+
+func (f *file) ReadAt(p []byte, offset int64) (int, error) {
+	if hook := f.hook; hook != nil {
+		f.hook = nil
+		hook()
+	}
+	return bytes.NewReader(f.bytes).ReadAt(p, offset)
+}
+
+// writer makes the files as SQLite does, so that a test can stop it anywhere.
+type writer struct {
+	shm, wal file
+	index
+	content byte
+}
+
+func (w *writer) publish() {
+	header := make([]byte, indexCopySize)
+	header[atIsInit] = 1
+	binary.NativeEndian.PutUint32(header[atCounter:], w.counter)
+	binary.NativeEndian.PutUint32(header[atLastFrame:], w.last)
+	copy(header[atIndexSalts:], w.salts[:])
+	w.shm.bytes = slices.Concat(header, header, make([]byte, indexSize-2*indexCopySize))
+	binary.NativeEndian.PutUint32(w.shm.bytes[atBackfilled:], w.backfilled)
+}
+
+func (w *writer) frame(page, size uint32, s salts) {
+	offset := logHeaderSize + int(w.last)*(frameHeaderSize+testPageSize)
+	frame := slices.Concat(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, page), size),
+		s[:], make([]byte, 8), bytes.Repeat([]byte{w.content}, testPageSize))
+	w.wal.bytes = append(w.wal.bytes, make([]byte, max(0, offset+len(frame)-len(w.wal.bytes)))...)
+	copy(w.wal.bytes[offset:], frame)
+	w.last++
+}
+
+func (w *writer) commit(pages ...uint32) {
+	w.content++
+	for _, page := range pages[:len(pages)-1] {
+		w.frame(page, 0, w.salts)
+	}
+	w.frame(pages[len(pages)-1], 99, w.salts)
+	w.counter++
+	w.publish()
+}
+
+func (w *writer) restart() {
+	w.salts[3]++
+	w.salts[7] += 17
+	w.last, w.backfilled = 0, 0
+	w.publish()
+}
+
+// started returns a writer that is some way into a log, and a Tail that has caught up with it.
+func started(t testing.TB) (*writer, *Tail) {
+	t.Helper()
+	w := &writer{index: index{salts: salts{1, 2, 3, 4, 5, 6, 7, 8}}}
+	w.commit(1, 2, 3, 4)
+	w.commit(5)
+	tail := NewTail(&w.shm, &w.wal, testPageSize)
+	if got := look(tail); got != "[1 2 3 4 5] in 2" {
+		t.Fatalf("the first look found %s", got)
+	}
+	return w, tail
+}
+
+func look(tail *Tail) string {
+	hints, news, err := tail.Look(nil)
+	switch {
+	case err != nil:
+		return err.Error()
+	case news.Gap:
+		return "a gap"
+	}
+	slices.Sort(hints)
+	return fmt.Sprint(slices.Compact(hints), " in ", news.Commits)
+}
+
+func TestLook(t *testing.T) {
+	for _, c := range []struct {
+		name, want string
+		write      func(w *writer)
+	}{
+		{"nothing new", "[] in 0", func(*writer) {}},
+		{"frames past the last commit are left", "[] in 0", func(w *writer) { w.frame(10, 0, w.salts) }},
+		{"a frame with blank salts counts", "[10 11] in 1", func(w *writer) { w.frame(10, 0, salts{}); w.commit(11) }},
+		{"the old tail is found after a restart", "[10 11 12] in 3", func(w *writer) {
+			w.commit(10)
+			w.commit(11)
+			w.restart()
+			w.commit(12)
+		}},
+		{"commits of one page are told apart by content", "[10] in 2", func(w *writer) { w.commit(10); w.commit(10); w.restart() }},
+		{"restarts with no commit between lose nothing", "[10] in 1", func(w *writer) { w.restart(); w.restart(); w.commit(10) }},
+		{"the old tail is overwritten", "a gap", func(w *writer) { w.commit(10); w.restart(); w.commit(1, 2, 3, 4, 5, 6) }},
+		{"the old tail is truncated", "a gap", func(w *writer) { w.commit(10); w.restart(); w.wal.bytes = nil }},
+		{"a dead writer's frame does not stand in for a lost generation", "a gap", func(w *writer) {
+			w.content++
+			w.frame(10, 99, w.salts)
+			w.restart()
+			w.commit(11)
+			w.restart()
+		}},
+		{"padding does not stand in for a lost commit", "a gap", func(w *writer) {
+			w.commit(10)
+			w.frame(10, 99, w.salts)
+			length := len(w.wal.bytes)
+			w.commit(11)
+			w.wal.bytes = w.wal.bytes[:length]
+			w.restart()
+		}},
+		{"padding alone is no gap", "[10] in 1", func(w *writer) { w.commit(10); w.frame(10, 99, w.salts); w.restart() }},
+		{"a recovery resets the counter", "a gap", func(w *writer) { w.counter = 0; w.commit(10) }},
+		{"the log is shorter than its index", "a gap", func(w *writer) { w.last += 3; w.counter++; w.publish() }},
+		{"a restart overtakes the look", "a gap", func(w *writer) {
+			w.commit(10)
+			w.wal.hook = func() { w.restart(); w.commit(1, 2, 3, 4, 5, 6) }
+		}},
+		{"a restart during the look spares the tail", "[10 11] in 2", func(w *writer) {
+			w.commit(10)
+			w.wal.hook = func() { w.restart(); w.commit(11) }
+		}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			w, tail := started(t)
+			c.write(w)
+			if got := look(tail); got != c.want {
+				t.Fatalf("got %s, want %s", got, c.want)
+			}
+		})
+	}
+}
+
+func TestATornIndexLosesNothing(t *testing.T) {
+	w, tail := started(t)
+	w.commit(10)
+	w.shm.bytes[indexCopySize+atCounter]++
+	if _, _, err := tail.Look(nil); !errors.Is(err, ErrTorn) {
+		t.Fatalf("got %v", err)
+	}
+	w.publish()
+	if got := look(tail); got != "[10] in 1" {
+		t.Fatalf("got %s", got)
+	}
+}
+
+func TestOnlyACheckpointMovesCheckpointed(t *testing.T) {
+	w, tail := started(t)
+	for _, step := range []struct {
+		name  string
+		write func()
+		want  uint64
+	}{
+		{"a commit", func() { w.commit(10) }, 0},
+		{"a checkpoint", func() { w.backfilled = w.last; w.publish() }, 6},
+		{"the restart after it", func() { w.restart(); w.commit(11, 12) }, 6},
+		{"a commit, a checkpoint and a restart at once", func() { w.commit(13); w.restart() }, 9},
+	} {
+		step.write()
+		if look(tail); tail.Checkpointed() != step.want {
+			t.Fatalf("after %s: got %d, want %d", step.name, tail.Checkpointed(), step.want)
+		}
+	}
+}
+
+func FuzzLook(f *testing.F) {
+	w, _ := started(f)
+	w.commit(10, 11)
+	f.Add(w.shm.bytes[:indexCopySize], slices.Clone(w.wal.bytes))
+	w.restart()
+	w.commit(12)
+	f.Add(w.shm.bytes[:indexCopySize], w.wal.bytes)
+	f.Fuzz(func(t *testing.T, header, log []byte) {
+		w, tail := started(t)
+		w.shm.bytes, w.wal.bytes = slices.Concat(header, header, make([]byte, indexSize)), log
+		hints, news, err := tail.Look(nil)
+		if frames := len(log)/(frameHeaderSize+testPageSize) + 1; len(hints) > 2*frames {
+			t.Fatalf("%d hints from %d frames", len(hints), frames)
+		}
+		if err == nil && !news.Gap && news.Commits > 0 && len(hints) == 0 {
+			t.Fatalf("%d commits changed no page", news.Commits)
+		}
+	})
+}
