@@ -1,0 +1,18 @@
+// Package wsproto speaks the wire protocol: a [Server] that carries a pipeline's sessions over
+// WebSockets and HTTP, and a [Client] for Go programs. docs/protocol.md describes the messages.
+//
+// A connection has two goroutines, and a third while it has mutations to run:
+//
+//	socket ─► reader ─┬──────────────────► session ─► writer ─► socket
+//	                  └─► mutation queue ──┘
+//
+// The writer takes an update from the session only when the socket has accepted the one before, so
+// rows never queue for a slow client. Answers do, and when too many have, the reader stops reading.
+// Nothing that one connection does can make another wait.
+package wsproto
+
+// Subprotocol names this version of the protocol in the WebSocket handshake.
+const Subprotocol = "syncer.v1"
+
+// CloseUnauthorized is the code with which a socket closes when its identity has ended.
+const CloseUnauthorized = 4401

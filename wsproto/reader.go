@@ -1,0 +1,149 @@
+package wsproto
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/gorilla/websocket"
+
+	"github.com/syncer/syncer/pipeline"
+	"github.com/syncer/syncer/pipeline/queries"
+)
+
+// read handles requests in order until the socket ends. Once the connection is closing, it discards them.
+func (c *conn) read() {
+	answerPing := c.socket.PingHandler()
+	c.socket.SetPingHandler(func(data string) error { c.heard(); return answerPing(data) })
+	c.socket.SetPongHandler(func(string) error { c.heard(); return nil })
+	limit := c.server.opts.MaxMessageBytes
+	for {
+		kind, message, err := c.socket.NextReader()
+		if err != nil {
+			return
+		}
+		data, err := io.ReadAll(io.LimitReader(message, int64(limit)+1))
+		if err != nil {
+			return
+		}
+		if len(data) > limit {
+			c.close(websocket.CloseMessageTooBig, fmt.Sprintf("%s: a message may have at most %d bytes", queries.LimitExceeded, limit))
+		}
+		c.heard()
+		c.outbox.reserve(c.ctx, len(data))
+		switch {
+		case c.ctx.Err() != nil:
+		case kind != websocket.TextMessage:
+			c.outbox.refuse(nil, badMessage("a message must be a text frame"))
+		default:
+			c.handle(data)
+		}
+	}
+}
+
+// heard notes a sign of life, and waits if the peer is sending too fast.
+func (c *conn) heard() {
+	c.silence.Store(0)
+	_ = c.pace.Wait(c.ctx) // It fails only when the connection is closing.
+}
+
+func (c *conn) handle(data []byte) {
+	r, err := decodeRequest(data)
+	if err == nil {
+		err = c.dispatch(r, len(data))
+	}
+	if err != nil {
+		c.outbox.refuse(r.ID, err)
+	}
+}
+
+// dispatch starts a request, or returns why it is refused.
+func (c *conn) dispatch(r request, size int) *queries.Error {
+	id := *r.ID
+	if r.Kind == kindUnsub {
+		c.ids.unsubscribe(c.session, id)
+		return nil
+	}
+	if err := c.ids.check(id); err != nil {
+		return err
+	}
+	switch r.Kind {
+	case kindSub:
+		return c.subscribe(r)
+	case kindMutate:
+		claims, err := c.identity.current()
+		if err != nil {
+			return err
+		}
+		c.inOrder(id, size, func() { c.mutate(r, claims) })
+		return nil
+	case kindAuth:
+		if err := c.identity.present(r.Token, r.User); err != nil {
+			return err
+		}
+	}
+	// The answer to a sync or an auth is a barrier, which must not overtake a mutation.
+	barrier := func() { c.session.Sync(c.ctx, id, "") }
+	if c.mutations.idle() {
+		c.ids.await(id)
+		barrier()
+	} else {
+		c.inOrder(id, size, barrier)
+	}
+	return nil
+}
+
+func (c *conn) subscribe(r request) *queries.Error {
+	err := c.maySubscribe(r)
+	if err == nil {
+		request := pipeline.Request{Name: r.Name, SQL: r.SQL, Params: r.Params, Have: r.Have, Replaces: r.Replaces}
+		err = c.ids.subscribe(c.session, *r.ID, request, c.server.opts.MaxSubscriptions)
+	}
+	if err != nil && r.Replaces != nil { // It ends whether or not its successor starts.
+		c.ids.unsubscribe(c.session, *r.Replaces)
+	}
+	return err
+}
+
+func (c *conn) maySubscribe(r request) *queries.Error {
+	if r.SQL != "" && !c.local {
+		return queries.Errorf(queries.Unauthorized, "ad-hoc SQL needs --dev, and a client on the same machine that connects to localhost")
+	}
+	if _, err := c.identity.current(); err != nil && !c.server.sameForEveryone(r.Name) {
+		return err
+	}
+	return nil
+}
+
+func (c *conn) inOrder(id int64, size int, job func()) {
+	c.ids.await(id)
+	c.mutations.add(c.ctx, size, job)
+}
+
+// mutate runs on the mutation queue, with the claims that were in force when the request was read.
+func (c *conn) mutate(r request, claims queries.Claims) {
+	rows, err := c.server.mutate(c.ctx, r, claims)
+	if err != nil {
+		c.ids.answered(*r.ID)
+		c.outbox.refuse(r.ID, err)
+		return
+	}
+	c.outbox.reserve(c.ctx, len(rows))
+	c.session.Sync(c.ctx, *r.ID, rows)
+}
+
+func (s *Server) mutate(ctx context.Context, r request, claims queries.Claims) (string, *queries.Error) {
+	if s.opts.Mutator == nil {
+		return "", queries.Errorf(queries.Unavailable, "this server runs no mutations")
+	}
+	rows, err := s.opts.Mutator.Mutate(ctx, r.Name, r.Key, r.Params, claims)
+	if err == nil {
+		return rows, nil
+	}
+	if refusal, ok := errors.AsType[*queries.Error](err); ok {
+		return "", refusal
+	}
+	s.refusals.Warn().Err(err).Msg("cannot run a mutation")
+	return "", queries.Errorf(queries.Unavailable, "the mutation may not have run; try again with the same key")
+}

@@ -1,0 +1,226 @@
+package wsproto
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gorilla/websocket"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/rs/zerolog"
+
+	"github.com/syncer/syncer/internal/auth"
+	"github.com/syncer/syncer/pipeline"
+	"github.com/syncer/syncer/pipeline/queries"
+)
+
+const (
+	// readBufferBytes is held by every connection, idle or not. Most requests fit.
+	readBufferBytes  = 512
+	handshakeTimeout = 10 * time.Second
+)
+
+// Mutator commits a named mutation once for a user's key, and returns its RETURNING rows as a JSON
+// array. A failure that the client should be told is a [*queries.Error].
+type Mutator interface {
+	Mutate(ctx context.Context, name, key string, params map[string]json.RawMessage, claims queries.Claims) (rows string, err error)
+}
+
+// Options configure a Server. A number that is zero means its default.
+type Options struct {
+	Verifier *auth.Verifier // Nil when nobody has an identity.
+	Mutator  Mutator        // Nil makes every mutation unavailable.
+	// Origins are the pages that may connect besides those of the request's own host, such as
+	// "https://app.example.com". "*" admits every page, but without its cookies.
+	Origins []string
+
+	MaxConnections   int           // Sockets and running /query requests together: 50,000.
+	MaxMessageBytes  int           // Of one message from a client: 1 MiB.
+	MaxSubscriptions int           // On one connection: 1,000.
+	RequestRate      int           // A second on one connection, past which it is read more slowly: 500.
+	RequestBurst     int           // 2,000.
+	PingInterval     time.Duration // 25 s. A peer that is silent for three of them is dropped.
+
+	Log     zerolog.Logger
+	Metrics prometheus.Registerer // Nil for none.
+}
+
+// Server serves one pipeline to any number of clients, until Shutdown.
+type Server struct {
+	pipeline    *pipeline.Pipeline
+	opts        Options
+	origins     origins
+	upgrader    websocket.Upgrader
+	frames      sync.Pool      // Of *[]byte, so that an idle connection holds no buffer.
+	refusals    zerolog.Logger // Sampled, as anyone can cause one.
+	connections prometheus.Gauge
+
+	stopping context.Context
+	stop     context.CancelFunc
+	running  sync.WaitGroup // The pinger, and whoever has been admitted.
+
+	mu       sync.Mutex
+	admitted int
+	conns    map[*conn]struct{}
+}
+
+// NewServer fails only for a malformed origin.
+func NewServer(p *pipeline.Pipeline, opts Options) (*Server, error) {
+	allowed, err := parseOrigins(opts.Origins)
+	if err != nil {
+		return nil, err
+	}
+	opts.MaxConnections = cmp.Or(opts.MaxConnections, 50_000)
+	opts.MaxMessageBytes = cmp.Or(opts.MaxMessageBytes, 1<<20)
+	opts.MaxSubscriptions = cmp.Or(opts.MaxSubscriptions, 1000)
+	opts.RequestRate = cmp.Or(opts.RequestRate, 500)
+	opts.RequestBurst = cmp.Or(opts.RequestBurst, 2000)
+	opts.PingInterval = cmp.Or(opts.PingInterval, 25*time.Second)
+	s := &Server{
+		pipeline: p,
+		opts:     opts,
+		origins:  allowed,
+		upgrader: websocket.Upgrader{
+			HandshakeTimeout: handshakeTimeout,
+			ReadBufferSize:   readBufferBytes,
+			WriteBufferPool:  &sync.Pool{},
+			Subprotocols:     []string{Subprotocol},
+			CheckOrigin:      func(*http.Request) bool { return true }, // ServeSync has checked.
+		},
+		frames:   sync.Pool{New: func() any { return new([]byte) }},
+		refusals: opts.Log.Sample(&zerolog.BurstSampler{Burst: 3, Period: 10 * time.Second}),
+		connections: promauto.With(opts.Metrics).NewGauge(prometheus.GaugeOpts{
+			Name: "syncer_connections",
+			Help: "Open WebSocket connections.",
+		}),
+		conns: map[*conn]struct{}{},
+	}
+	s.stopping, s.stop = context.WithCancel(context.Background())
+	s.running.Go(s.ping)
+	return s, nil
+}
+
+// ServeSync upgrades a request to a WebSocket. It returns at once, which frees the HTTP server's
+// buffers, and the connection lives on until it ends or Shutdown ends it.
+func (s *Server) ServeSync(w http.ResponseWriter, r *http.Request) {
+	credentials, ok := s.checkOrigin(w, r)
+	if !ok {
+		return
+	}
+	offered := websocket.Subprotocols(r)
+	if !websocket.IsWebSocketUpgrade(r) || (offered != nil && !slices.Contains(offered, Subprotocol)) {
+		writeError(w, badMessage("expected a WebSocket upgrade with the subprotocol %s; a proxy must pass on the Upgrade and Connection headers", Subprotocol))
+		return
+	}
+	if !s.admit(w) {
+		return
+	}
+	socket, err := s.upgrader.Upgrade(w, r, nil)
+	if err != nil { // Upgrade has answered.
+		s.release()
+		return
+	}
+	c := newConn(s, socket, credentials, isLocal(r))
+	s.track(c)
+	go func() {
+		defer s.release()
+		defer s.untrack(c)
+		c.run()
+	}()
+}
+
+// Shutdown refuses new clients, tells those connected to come back, and waits until they and their
+// sessions are gone or ctx ends. The pipeline must be running until then.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.mu.Lock() // So that nobody is admitted once the wait has begun.
+	s.stop()
+	s.mu.Unlock()
+	for _, c := range s.open() {
+		c.goAway()
+	}
+	stopped := make(chan struct{})
+	go func() {
+		s.running.Wait()
+		close(stopped)
+	}()
+	select {
+	case <-stopped:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// ping visits all connections at one tick, so that an idle server wakes once an interval and not
+// once for each of them.
+func (s *Server) ping() {
+	ticker := time.NewTicker(s.opts.PingInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			for _, c := range s.open() {
+				c.ping()
+			}
+		case <-s.stopping.Done():
+			return
+		}
+	}
+}
+
+// admit takes a place, which the caller must release, or answers that there is none.
+func (s *Server) admit(w http.ResponseWriter) bool {
+	var refusal *queries.Error
+	s.mu.Lock()
+	switch {
+	case s.stopping.Err() != nil:
+		refusal = queries.Errorf(queries.Unavailable, shuttingDown)
+	case s.admitted >= s.opts.MaxConnections:
+		refusal = queries.Errorf(queries.Unavailable, "the server is at its limit of %d connections", s.opts.MaxConnections)
+	default:
+		s.admitted++
+		s.running.Add(1)
+	}
+	s.mu.Unlock()
+	if refusal != nil {
+		s.refusals.Warn().Msgf("refused a client: %s", refusal.Message)
+		writeError(w, refusal)
+	}
+	return refusal == nil
+}
+
+func (s *Server) release() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.admitted--
+	s.running.Done()
+}
+
+func (s *Server) track(c *conn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.conns[c] = struct{}{}
+	s.connections.Inc()
+	if s.stopping.Err() != nil { // Shutdown began during the handshake.
+		c.goAway()
+	}
+}
+
+func (s *Server) untrack(c *conn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.conns, c)
+	s.connections.Dec()
+}
+
+func (s *Server) open() []*conn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.conns))
+}
