@@ -22,7 +22,7 @@ import (
 // startWait is how long start-up waits for a busy database before leaving the keys table for later.
 const startWait = time.Second
 
-// Database lends a read-write connection to the application's file.
+// Database lends a read-write connection to the application's file, with foreign keys on.
 type Database interface {
 	Write(ctx context.Context, fn func(*sqlite.Conn) error) error
 }

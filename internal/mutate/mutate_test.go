@@ -35,6 +35,8 @@ UPDATE wallet SET coins = coins + 1 WHERE id = 2 RETURNING coins;
 -- default: later = 1
 -- default: body = null
 INSERT OR ROLLBACK INTO note (wallet, later, body) VALUES (:wallet, :later, :body) RETURNING body;
+-- name: describe
+DELETE FROM wallet WHERE id = 2 RETURNING *, json_object('ids', json_array(id)) AS made, '[1]' AS text;
 -- name: attach
 INSERT INTO note (wallet) SELECT 1 WHERE 0;
 UPDATE wallet SET coins = coins WHERE id = 1 RETURNING last_insert_rowid() AS id;
@@ -60,7 +62,7 @@ func open(t *testing.T, path string) *sqlite.Conn {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = conn.Close() })
-	if err := conn.Script("PRAGMA synchronous = OFF"); err != nil {
+	if err := conn.Script("PRAGMA synchronous = OFF; PRAGMA foreign_keys = ON"); err != nil {
 		t.Fatal(err)
 	}
 	return conn
@@ -181,6 +183,7 @@ func TestValuesComeBackInTheirWireForm(t *testing.T) {
 	for i, v := range []string{`9007199254740993`, `1.0`, `9e999`, `null`, `"<é>\n"`, `{"$blob":"AAE="}`} {
 		f.expect("null", strconv.Itoa(i), "note", `{"body":`+v+`}`, `[{"body":`+v+`}]`)
 	}
+	f.expect("null", "k", "describe", "{}", `[{"id":2,"coins":0,"made":{"ids":[2]},"text":"[1]"}]`)
 }
 
 func TestTheLastInsertOfOneMutationIsHiddenFromTheNext(t *testing.T) {

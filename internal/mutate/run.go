@@ -5,6 +5,8 @@ import (
 
 	"github.com/syncer/syncer/internal/sqlite"
 	"github.com/syncer/syncer/internal/value"
+	"github.com/syncer/syncer/ops"
+	"github.com/syncer/syncer/pipeline/plan"
 	"github.com/syncer/syncer/pipeline/queries"
 )
 
@@ -16,15 +18,17 @@ func (r *Runner) run(conn *sqlite.Conn, block *queries.Block, args []value.Row) 
 	conn.ForgetLastInsert()
 	out, count := []byte{'['}, 0
 	for i, statement := range block.Statements {
-		var columns []string
-		err := conn.Each(statement.SQL, args[i], func(row *sqlite.Stmt) error {
-			if columns == nil { // Only now, as a step after a migration can change what * means.
-				columns = row.Columns()
+		var shape []ops.Piece
+		err := conn.Each(statement.SQL, args[i], func(row *sqlite.Stmt) (err error) {
+			if shape == nil { // Only now, as the first step after a migration can change what * means.
+				shape = plan.Shape(statement.SQL, row.Columns())
 			}
 			if count++; count > 1 {
 				out = append(out, ',')
 			}
-			out = appendRow(out, row, columns)
+			if out, _, err = ops.AppendRow(out, shape, row.Row(nil)); err != nil {
+				return queries.Errorf(queries.MutationFailed, "%v", err)
+			}
 			return r.checkSize(block.Name, count, len(out))
 		})
 		if err != nil {
@@ -42,15 +46,4 @@ func (r *Runner) checkSize(name string, rows, bytes int) error {
 		return queries.Errorf(queries.LimitExceeded, "%q returned more than %d bytes and was rolled back", name, r.opts.MaxBytes)
 	}
 	return nil
-}
-
-func appendRow(out []byte, row *sqlite.Stmt, columns []string) []byte {
-	out = append(out, '{')
-	for i, name := range columns {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = row.Value(i).AppendJSON(append(value.AppendString(out, name), ':'))
-	}
-	return append(out, '}')
 }

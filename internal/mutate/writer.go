@@ -25,11 +25,10 @@ var errBusy = errors.New("the database is busy")
 // the application finds it free at least half of the time.
 type writer struct {
 	db Database
-	// turn holds a token while someone writes, and guards the fields below. A channel serves its
+	// turn holds a token while someone writes, and guards restUntil. A channel serves its
 	// waiters in order.
-	turn       chan struct{}
-	restUntil  time.Time
-	configured *sqlite.Conn // The last connection lent, which has foreign keys on.
+	turn      chan struct{}
+	restUntil time.Time
 }
 
 func newWriter(db Database) *writer { return &writer{db: db, turn: make(chan struct{}, 1)} }
@@ -55,12 +54,6 @@ func (w *writer) transact(ctx context.Context, patience time.Duration, body func
 }
 
 func (w *writer) attempt(conn *sqlite.Conn, body func(*sqlite.Conn) error) error {
-	if conn != w.configured { // The pragma expires every prepared statement, so it is not repeated.
-		if err := conn.Script("PRAGMA foreign_keys = ON"); err != nil {
-			return err
-		}
-		w.configured = conn
-	}
 	conn.SetBusyTimeout(attemptWait)
 	if err := conn.Exec("BEGIN IMMEDIATE"); err != nil {
 		return err
