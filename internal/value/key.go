@@ -110,8 +110,12 @@ func decodeNumber(body []byte) Value {
 	return Real(f)
 }
 
-// AppendExact appends bytes that are equal only for values that are ==. They have no useful order.
-func (v Value) AppendExact(key []byte) []byte {
-	key = binary.AppendUvarint(append(key, byte(v.kind)), v.bits+uint64(len(v.bytes)))
-	return append(key, v.bytes...)
+// Key returns a string that is the same only for rows whose values are ==. It has no useful order.
+func (r Row) Key() string {
+	key := make([]byte, 0, 64)
+	for _, v := range r {
+		key = binary.AppendUvarint(append(key, byte(v.kind)), v.bits+uint64(len(v.bytes)))
+		key = append(key, v.bytes...)
+	}
+	return string(key)
 }

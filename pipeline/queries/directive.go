@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/syncer/syncer/internal/spelling"
 	"github.com/syncer/syncer/internal/value"
 )
 
@@ -59,7 +60,7 @@ func readDirective(t token) directive {
 		if spelled && punctuated && isLine {
 			return d
 		}
-		if d.args != nil && (spelled || punctuated && near(word, f.keyword, 1)) {
+		if d.args != nil && (spelled || punctuated && spelling.Near(word, f.keyword, 1)) {
 			d.mistyped = true
 			return d
 		}

@@ -1,0 +1,144 @@
+package ops
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/syncer/syncer/internal/value"
+)
+
+// Aggregate is one call of count, sum, total, avg, min or max.
+type Aggregate struct {
+	Func      string
+	Arg       string
+	Distinct  bool // Only for count.
+	Collation value.Collation
+}
+
+// accumulator is an Aggregate's state for one group.
+type accumulator struct {
+	count int64       // Arguments that are not NULL; for count(DISTINCT), distinct ones.
+	exact value.Value // The result of min or max, or of a sum of integers alone.
+	reals int64       // Arguments that are REAL.
+	texts int64       // Arguments that are TEXT or BLOB, whose worth as numbers is left to SQLite.
+	float
+	// stale means that the deltas cannot tell the result, and it must be read again.
+	stale bool
+}
+
+// float is a sum of reals that does not drift: it keeps what each addition rounds off, and a bound on
+// the error that remains. Taking a huge term back out leaves that bound large beside the sum, and the sum
+// is then read again.
+type float struct{ high, low, doubt float64 }
+
+const (
+	epsilon   = 0x1p-53
+	tolerance = 0x1p-47
+)
+
+func (f *float) add(x float64) {
+	sum := f.high + x
+	taken := sum - f.high
+	f.low += (f.high - (sum - taken)) + (x - taken)
+	f.high = sum
+	f.doubt += math.Abs(f.low) * epsilon
+}
+
+func (f *float) total() float64 { return f.high + f.low }
+
+// trusted is false for infinities too, which make the sum NaN.
+func (f *float) trusted() bool { return f.doubt <= math.Abs(f.total())*tolerance }
+
+func (a Aggregate) isSum() bool { return a.Func == "sum" || a.Func == "total" || a.Func == "avg" }
+
+// state returns the expressions whose values restore takes.
+func (a Aggregate) state() []string {
+	switch {
+	case a.Distinct:
+		return []string{fmt.Sprintf("count(DISTINCT %s)", a.Arg)}
+	case !a.isSum():
+		return []string{fmt.Sprintf("%s(%s)", a.Func, a.Arg)}
+	}
+	sum := "total"
+	if a.Func == "sum" {
+		sum = "sum"
+	}
+	return []string{
+		fmt.Sprintf("count(%s)", a.Arg), fmt.Sprintf("%s(%s)", sum, a.Arg),
+		fmt.Sprintf("count(*) FILTER (WHERE typeof(%s) = 'real')", a.Arg),
+		fmt.Sprintf("count(*) FILTER (WHERE typeof(%s) IN ('text', 'blob'))", a.Arg),
+	}
+}
+
+// restore reads an accumulator from the front of cells, and returns the rest.
+func (a Aggregate) restore(cells value.Row) (accumulator, value.Row) {
+	switch {
+	case a.Func == "count":
+		return accumulator{count: cells[0].Int()}, cells[1:]
+	case !a.isSum():
+		return accumulator{exact: cells[0]}, cells[1:]
+	}
+	acc := accumulator{count: cells[0].Int(), reals: cells[2].Int(), texts: cells[3].Int()}
+	if sum := cells[1]; sum.Kind() == value.KindInt {
+		acc.exact = sum
+	} else if sum.IsNull() && acc.count > 0 {
+		acc.high = math.NaN() // Infinities of both signs.
+	} else {
+		acc.high, acc.doubt = sum.Real(), math.Abs(sum.Real())*epsilon
+	}
+	return acc, cells[4:]
+}
+
+// step adds an argument to acc (sign 1) or takes one out (sign -1).
+func (a Aggregate) step(acc *accumulator, v value.Value, sign int64) {
+	switch {
+	case v.IsNull() || acc.stale:
+	case a.Func == "count":
+		acc.count += sign
+	case a.isSum():
+		a.stepSum(acc, v, sign)
+	default:
+		order := value.Compare(v, acc.exact, a.Collation)
+		if sign < 0 {
+			acc.stale = order == 0
+		} else if acc.exact.IsNull() || order != 0 && (order < 0) == (a.Func == "min") {
+			acc.exact = v
+		}
+	}
+}
+
+func (a Aggregate) stepSum(acc *accumulator, v value.Value, sign int64) {
+	wasEmpty, wasInteger := acc.count == 0, acc.reals == 0
+	if acc.count += sign; v.Kind() == value.KindReal {
+		acc.reals += sign
+	}
+	switch {
+	case acc.count == 0:
+		*acc = accumulator{}
+	case !v.IsNumber() || acc.texts > 0, a.Func == "sum" && !wasEmpty && wasInteger != (acc.reals == 0):
+		acc.stale = true
+	case a.Func == "sum" && acc.reals == 0:
+		before, change := acc.exact.Int(), v.Int()*sign
+		acc.exact = value.Int(before + change)
+		acc.stale = (before+change < before) != (change < 0) || v.Int() == math.MinInt64 // Overflow.
+	default:
+		acc.add(v.Real() * float64(sign))
+		if v.Kind() == value.KindInt && math.Abs(v.Real()) >= 1<<53 {
+			acc.doubt += math.Abs(v.Real()) * epsilon
+		}
+	}
+}
+
+func (a Aggregate) result(acc *accumulator) value.Value {
+	switch {
+	case a.Func == "count":
+		return value.Int(acc.count)
+	case !a.isSum() || !acc.exact.IsNull():
+		return acc.exact
+	case acc.count == 0 && a.Func != "total":
+		return value.Value{}
+	case a.Func == "avg":
+		return value.Real(acc.total() / float64(acc.count))
+	}
+	return value.Real(acc.total())
+}

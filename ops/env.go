@@ -1,0 +1,139 @@
+package ops
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/syncer/syncer/internal/sqlite"
+	"github.com/syncer/syncer/internal/value"
+)
+
+// The errors of a partition that has outgrown a limit.
+var (
+	ErrTooManyRows = errors.New("too many rows")
+	ErrTooLarge    = errors.New("too many bytes")
+)
+
+// errEnough stops a statement whose remaining rows are not wanted.
+var errEnough = errors.New("enough rows")
+
+// grace is how long each statement may still run once an Env's deadline has passed, so that one slow
+// partition fails alone and does not take the quick ones after it along.
+const grace = 5 * time.Millisecond
+
+// Env is what operators need from the goroutine that runs them.
+type Env struct {
+	// DB returns a connection that reads the state after the batch. It is not called until SQL is needed.
+	DB func() (*sqlite.Conn, error)
+	// Scratch is a private in-memory database.
+	Scratch *sqlite.Conn
+	// Deadline interrupts slow statements. The zero time means never.
+	Deadline          time.Time
+	MaxRows, MaxBytes int
+
+	created map[string]bool
+	cells   value.Row
+	buffer  []byte
+}
+
+// Each runs sql on the database and calls visit with each row, which is valid only during the call.
+func (e *Env) Each(sql string, args value.Row, visit func(value.Row) error) error {
+	conn, err := e.DB()
+	if err != nil {
+		return err
+	}
+	e.arm(conn)
+	err = conn.Each(sql, args, func(s *sqlite.Stmt) error {
+		e.cells = s.Row(e.cells[:0])
+		return visit(e.cells)
+	})
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
+}
+
+func (e *Env) arm(conn *sqlite.Conn) {
+	deadline := e.Deadline
+	if soonest := time.Now().Add(grace); !deadline.IsZero() && deadline.Before(soonest) {
+		deadline = soonest
+	}
+	conn.SetDeadline(deadline)
+}
+
+// one returns the first row of sql on the database, or nil.
+func (e *Env) one(sql string, args value.Row) (row value.Row, err error) {
+	err = e.Each(sql, args, func(cells value.Row) error {
+		row = append(row, cells...)
+		return errEnough
+	})
+	return row, err
+}
+
+// Compute runs a query that reads no table of the database.
+func (e *Env) Compute(sql string, args ...value.Value) ([]value.Row, error) {
+	e.arm(e.Scratch)
+	return e.Scratch.Rows(sql, args...)
+}
+
+// over runs sql on the scratch copy of t, holding image alone. It returns the first row, or nil.
+func (e *Env) over(t *Table, image value.Row, sql string, args value.Row) (value.Row, error) {
+	e.arm(e.Scratch)
+	if !e.created[t.Scratch] {
+		if err := e.Scratch.Script(t.Create); err != nil {
+			return nil, err
+		}
+		if e.created == nil {
+			e.created = map[string]bool{}
+		}
+		e.created[t.Scratch] = true
+	}
+	if err := errors.Join(e.Scratch.Exec("DELETE FROM "+t.Scratch), e.Scratch.Exec(t.Insert, image...)); err != nil {
+		return nil, err
+	}
+	rows, err := e.Scratch.Rows(sql, args...)
+	if len(rows) == 0 {
+		return nil, err
+	}
+	return rows[0], err
+}
+
+// coerce converts v as a comparison under that affinity would. Conversions are rare, and SQLite does
+// them so that they are exactly its own.
+func (e *Env) coerce(v value.Value, affinity value.Affinity) (value.Value, error) {
+	var sql string
+	switch {
+	case affinity.IsNumeric() && v.Kind() == value.KindText && mayBeNumber(v.Bytes()):
+		sql = "SELECT CASE WHEN ?1 = CAST(?1 AS NUMERIC) THEN CAST(?1 AS NUMERIC) ELSE ?1 END"
+	case affinity == value.AffinityText && v.IsNumber():
+		sql = "SELECT CAST(?1 AS TEXT)"
+	default:
+		return v, nil
+	}
+	rows, err := e.Compute(sql, v)
+	if err != nil {
+		return v, err
+	}
+	return rows[0][0], nil
+}
+
+func mayBeNumber(text string) bool {
+	rest := strings.TrimLeft(text, "0123456789+-.eE \t\n\v\f\r")
+	return rest == "" || rest[0] == 0
+}
+
+// operand evaluates o for a partition with these variables.
+func (e *Env) operand(o Operand, vars value.Row) (value.Value, error) {
+	v := o.Constant
+	if o.Var > 0 {
+		v = vars[o.Var-1]
+	} else if o.SQL != "" {
+		rows, err := e.Compute(o.SQL, vars...)
+		if err != nil {
+			return v, err
+		}
+		v = rows[0][0]
+	}
+	return e.coerce(v, o.Affinity)
+}

@@ -1,0 +1,194 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/syncer/syncer/internal/value"
+)
+
+// Graph is the state of one query, shared by all its bindings.
+type Graph struct {
+	root   *node
+	nodes  []*node // Children before parents.
+	tables []*Table
+
+	// The rest is empty between calls.
+	changes  map[*Table][]Change
+	changed  []*Partition
+	releases []release
+}
+
+// node is a Node with its state.
+type node struct {
+	*Node
+	graph    *Graph
+	input    input
+	window   window
+	children []*node
+	sql      statements
+	// How its parent shows it: not at all, as an array, or else as one value.
+	isWitness, isArray bool
+
+	partitions map[string]*Partition
+	routes     []index // By Route.
+	linked     index   // Link key to the partitions of the rows that have it, once for each row.
+	edited     []*Partition
+
+	rows      int
+	evictions uint64
+}
+
+type input interface {
+	// load fills a new partition from the database.
+	load(env *Env, p *Partition) error
+	// advance records the batch in the edits of the partitions that it can touch.
+	advance(env *Env) error
+}
+
+type window interface {
+	// wants reports whether p may need a row that sorts at key.
+	wants(p *Partition, key []byte) bool
+	// remove drops the row with that sort key, if p holds it.
+	remove(p *Partition, key []byte)
+	// apply carries out p's edit and leaves p full.
+	apply(env *Env, p *Partition) error
+	// fill fetches rows until p is full or there are no more.
+	fill(env *Env, p *Partition) error
+	// visible returns the rows that are neither skipped nor slack.
+	visible(p *Partition) []*row
+}
+
+// NewGraph returns a graph that holds nothing.
+func NewGraph(root *Node) *Graph {
+	g := &Graph{changes: map[*Table][]Change{}}
+	g.root = g.build(root)
+	for _, n := range g.nodes {
+		for _, feed := range n.Feeds {
+			if _, seen := g.changes[feed.Table]; !seen {
+				g.changes[feed.Table] = nil
+				g.tables = append(g.tables, feed.Table)
+			}
+		}
+	}
+	return g
+}
+
+func (g *Graph) build(plan *Node) *node {
+	n := &node{Node: plan, graph: g, partitions: map[string]*Partition{}, linked: index{}, sql: newStatements(plan)}
+	for range plan.Routes {
+		n.routes = append(n.routes, index{})
+	}
+	for i, child := range plan.Children {
+		built := g.build(child.Node)
+		built.isWitness = child.Witness
+		built.isArray = slices.ContainsFunc(plan.Shape, func(p Piece) bool { return p.Format == Array && p.Index == i })
+		n.children = append(n.children, built)
+	}
+	switch {
+	case plan.Source != nil:
+		n.input = source{n}
+	case plan.Reduce != nil:
+		n.input = newReduce(n)
+	default:
+		n.input = join{n}
+	}
+	if n.window = (take{n}); plan.Window == Cap {
+		n.window = capped{n}
+	}
+	g.nodes = append(g.nodes, n)
+	return n
+}
+
+// Hold loads the root partition for these parameters, which must not be held already. It lives until
+// Release, even when it has failed.
+func (g *Graph) Hold(env *Env, params value.Row) *Partition {
+	p := g.root.acquire(env, params, nil)
+	p.settle(env)
+	g.finish()
+	return p
+}
+
+// Release frees a root partition, and whatever only it held.
+func (g *Graph) Release(p *Partition) { p.release(nil) }
+
+// Advance brings the graph from the state before the batches to the state after them, which is what env
+// reads. It returns the root partitions that may have changed or failed. After an error of its own,
+// the graph is good for nothing but Release.
+func (g *Graph) Advance(env *Env, batches ...Changes) ([]*Partition, error) {
+	defer g.finish()
+	for _, t := range g.tables {
+		changes, err := env.complete(t, net(t, batches))
+		if err != nil {
+			return nil, err
+		}
+		g.changes[t] = changes
+	}
+	for _, n := range g.nodes {
+		if err := n.advance(env); err != nil {
+			return nil, err
+		}
+	}
+	var roots []*Partition
+	for _, p := range g.changed {
+		if p.node == g.root {
+			p.settle(env)
+			roots = append(roots, p)
+		}
+	}
+	return roots, nil
+}
+
+func (n *node) advance(env *Env) error {
+	if len(n.partitions) == 0 {
+		return nil
+	}
+	if err := n.input.advance(env); err != nil {
+		return err
+	}
+	for _, p := range n.edited {
+		p.applyEdit(env)
+	}
+	clear(n.edited)
+	n.edited = n.edited[:0]
+	return nil
+}
+
+// finish ends a batch. Releases come last, so that a child which passes from one row to another in the
+// batch is never evicted.
+func (g *Graph) finish() {
+	for _, p := range g.changed {
+		p.changed, p.flipped = false, false
+		p.recount()
+	}
+	for _, r := range g.releases {
+		r.child.release(r.holder)
+	}
+	clear(g.changes)
+	clear(g.changed)
+	clear(g.releases)
+	g.changed, g.releases = g.changed[:0], g.releases[:0]
+}
+
+// Adopt moves a root partition here from another graph of the same plan and at the same state of the
+// database. Where this graph already has one of its descendants, that one is used in its place. The other
+// graph is then good for nothing but further adoptions.
+func (g *Graph) Adopt(p *Partition) { g.root.adopt(p, nil) }
+
+// NodeStats describes one node of a graph.
+type NodeStats struct {
+	Label            string
+	Depth            int
+	Partitions, Rows int
+	Evictions        uint64
+}
+
+// Stats appends the state of each node, parents first.
+func (g *Graph) Stats(stats []NodeStats) []NodeStats { return g.root.stats(stats, 0) }
+
+func (n *node) stats(stats []NodeStats, depth int) []NodeStats {
+	stats = append(stats, NodeStats{n.Label, depth, len(n.partitions), n.rows, n.evictions})
+	for _, child := range n.children {
+		stats = child.stats(stats, depth+1)
+	}
+	return stats
+}

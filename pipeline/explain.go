@@ -1,0 +1,177 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/syncer/syncer/internal/sqlite"
+	"github.com/syncer/syncer/ops"
+	"github.com/syncer/syncer/pipeline/plan"
+	"github.com/syncer/syncer/pipeline/queries"
+)
+
+// Explanation says how a block is served.
+type Explanation struct {
+	Name string `json:"name"`
+	// Mode is "incremental", "rerun" or "mutation". Reason says why a query is rerun.
+	Mode   string `json:"mode"`
+	Reason string `json:"reason,omitempty"`
+	// Graph has a line for each node, indented under its parent.
+	Graph    []string `json:"graph"`
+	Routing  []string `json:"routing"`
+	Indexes  []string `json:"indexes"`
+	Warnings []string `json:"warnings"`
+}
+
+// Explain checks every block of set against a database, and says how each would be served.
+func Explain(conn *sqlite.Conn, set *queries.Set) ([]Explanation, error) {
+	explanations := []Explanation{}
+	err := Compile(conn, set, func(block *queries.Block, _ *plan.Catalog, compiled *plan.Query) {
+		explanations = append(explanations, explain(block, compiled))
+	})
+	return explanations, err
+}
+
+// Compile compiles each block of set against a database and hands it to visit. A mutation has no query.
+func Compile(conn *sqlite.Conn, set *queries.Set, visit func(*queries.Block, *plan.Catalog, *plan.Query)) error {
+	env, err := newEnv(Options{})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = env.Scratch.Close() }() // An in-memory database has nothing to lose.
+	env.DB = func() (*sqlite.Conn, error) { return conn, nil }
+	catalog, err := plan.NewCatalog(env)
+	if err != nil {
+		return err
+	}
+	for _, block := range set.Blocks {
+		compiled, err := compile(catalog, block)
+		if err != nil {
+			return err
+		}
+		visit(block, catalog, compiled)
+	}
+	return nil
+}
+
+func explain(block *queries.Block, compiled *plan.Query) Explanation {
+	e := Explanation{Name: block.Name, Mode: "mutation", Graph: []string{}, Routing: []string{}, Indexes: []string{}, Warnings: []string{}}
+	if compiled == nil {
+		return e
+	}
+	typical := compiled.Typical()
+	e.Warnings, e.Indexes = append(e.Warnings, compiled.Warnings...), append(e.Indexes, typical.Indexes...)
+	if typical.Root == nil {
+		e.Mode, e.Reason, e.Graph = "rerun", typical.Reason, []string{"Rerun"}
+		e.Routing = rerunTriggers(block, compiled)
+		return e
+	}
+	e.Mode, e.Routing = "incremental", append(e.Routing, typical.Routing...)
+	if typical != compiled.Plan {
+		e.Routing = append(e.Routing, "conditions on parameters alone are folded for each binding; this is the plan when they are false")
+	}
+	for _, node := range ops.NewGraph(typical.Root).Stats(nil) {
+		indent := ""
+		if node.Depth > 0 {
+			indent = strings.Repeat("   ", node.Depth-1) + "└─ "
+		}
+		e.Graph = append(e.Graph, indent+node.Label)
+	}
+	return e
+}
+
+func rerunTriggers(block *queries.Block, compiled *plan.Query) []string {
+	triggers := []string{}
+	if compiled.Anything {
+		triggers = append(triggers, "any commit runs every binding again")
+	} else if len(compiled.Tables) > 0 {
+		triggers = append(triggers, "a change to "+strings.Join(compiled.Tables, ", ")+" runs every binding again")
+	}
+	if compiled.Clock || block.Refresh > 0 {
+		triggers = append(triggers, fmt.Sprintf("it is refreshed every %v", cmp.Or(block.Refresh, time.Second)))
+	}
+	return triggers
+}
+
+// String draws the explanation for a terminal.
+func (e Explanation) String() string {
+	var text strings.Builder
+	text.WriteString(e.Name + ": " + e.Mode)
+	if e.Reason != "" {
+		text.WriteString(", because " + e.Reason)
+	}
+	for _, part := range []struct {
+		label string
+		lines []string
+	}{{"", e.Graph}, {"routing: ", e.Routing}, {"advice:  ", e.Indexes}, {"warning: ", e.Warnings}} {
+		for _, line := range part.lines {
+			text.WriteString("\n  " + part.label + line)
+		}
+	}
+	return text.String()
+}
+
+// Status is a block's explanation and its present state.
+type Status struct {
+	Explanation
+	Views       int `json:"views"`
+	Subscribers int `json:"subscribers"`
+	// Busy is the time spent on the query so far, in the loop and in workers.
+	Busy  time.Duration `json:"busy"`
+	Nodes []NodeStatus  `json:"nodes"`
+}
+
+// NodeStatus is the state of one node of a query's graph.
+type NodeStatus struct {
+	Label      string `json:"label"`
+	Depth      int    `json:"depth"`
+	Partitions int    `json:"partitions"`
+	Rows       int    `json:"rows"`
+	Evictions  uint64 `json:"evictions"`
+}
+
+// Inspect returns the status of each block, in the order of the set.
+func (p *Pipeline) Inspect(ctx context.Context) ([]Status, error) {
+	var all []Status
+	err := p.call(ctx, func() {
+		p.onLoop()
+		for _, block := range p.Queries().Blocks {
+			status := Status{Explanation: explain(block, nil), Nodes: []NodeStatus{}}
+			if !block.Mutation {
+				p.queries[block.Name].describe(&status)
+			}
+			all = append(all, status)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+func (q *query) describe(status *Status) {
+	status.Views, status.Busy = len(q.views), q.busy
+	for _, v := range q.views {
+		status.Subscribers += len(v.subs)
+	}
+	if q.compiled == nil {
+		status.Mode, status.Reason = "rerun", "it no longer compiles: "+q.err.Error()
+		return
+	}
+	if status.Explanation = explain(q.block, q.compiled); status.Mode != "incremental" {
+		return
+	}
+	// The families of a query with optional filters are added up where their nodes correspond.
+	for _, node := range ops.NewGraph(q.compiled.Typical().Root).Stats(nil) {
+		status.Nodes = append(status.Nodes, NodeStatus{Label: node.Label, Depth: node.Depth})
+	}
+	for _, f := range q.families {
+		for i, node := range f.stats {
+			sum := &status.Nodes[min(i, len(status.Nodes)-1)]
+			sum.Partitions, sum.Rows, sum.Evictions = sum.Partitions+node.Partitions, sum.Rows+node.Rows, sum.Evictions+node.Evictions
+		}
+	}
+}

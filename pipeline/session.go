@@ -1,0 +1,221 @@
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+
+	"github.com/syncer/syncer/pipeline/queries"
+)
+
+// Session is one connection's subscriptions. Its requests take effect in the order of the calls, may block
+// briefly, and are answered through Take.
+type Session struct {
+	p     *Pipeline
+	ready chan struct{}
+
+	// These belong to the loop.
+	claims  queries.Claims
+	subs    map[int64]*subscription
+	touched []*subscription // Those to look at in the next cut.
+	acks    []ack
+	serial  uint64 // Orders subscriptions and acks.
+	cut     *cut
+	behind  *job // An older run of one of its views, which it has let go first.
+	awake   bool
+	queued  bool
+
+	mu     sync.Mutex
+	outbox outbox
+	taken  outbox // The last outbox, whose slices Take reuses.
+}
+
+// Request says what to subscribe to.
+type Request struct {
+	// Name is a query's name. SQL may stand in its place under Options.AdHoc.
+	Name, SQL string
+	Params    map[string]json.RawMessage
+	// Have is the tag of the rows that the client holds.
+	Have string
+	// Replaces is a subscription that ends here, whether or not this one succeeds. The answer is a patch on its rows.
+	Replaces *int64
+}
+
+type subscription struct {
+	session *Session
+	id      int64
+	request Request
+	serial  uint64
+
+	// These belong to the loop. It has a view, or else the error that keeps it from having one.
+	view     *view
+	place    int // In view.subs.
+	err      *queries.Error
+	shares   *run // The run of its view that the cut being taken can use.
+	touched  bool
+	answered bool
+
+	// The loop writes these under the session's lock.
+	closed bool
+	next   *result // Published and not yet taken.
+
+	// These belong to Take once the loop has first published the subscription.
+	delivered bool
+	sent      *result // What the client holds, as far as is known.
+	replaces  *subscription
+}
+
+type ack struct {
+	Done
+	serial uint64
+}
+
+// barrier is an ack that waits for the next advance.
+type barrier struct {
+	session *Session
+	ack
+}
+
+// Connect returns a session with no identity. The caller must Close it.
+func (p *Pipeline) Connect() *Session {
+	s := &Session{p: p, ready: make(chan struct{}, 1), subs: map[int64]*subscription{}}
+	p.send(func() { p.sessions[s] = true })
+	return s
+}
+
+// Close ends every subscription.
+func (s *Session) Close() {
+	s.p.send(func() {
+		for _, sub := range s.subs {
+			s.end(sub)
+		}
+		s.acks, s.cut = nil, nil
+		delete(s.p.sessions, s)
+	})
+}
+
+// Identify sets the session's claims, and binds all its views again in one update. Nil is no identity.
+func (s *Session) Identify(claims queries.Claims) {
+	s.p.send(func() {
+		s.claims = claims
+		s.rebind()
+	})
+}
+
+// Subscribe starts a subscription. A failure before its first rows ends it, and comes in Update.Failed.
+func (s *Session) Subscribe(id int64, r Request) {
+	s.p.send(func() {
+		s.p.mustAdvance = true // A client that has just written expects to find its rows.
+		s.serial++
+		sub := &subscription{session: s, id: id, request: r, serial: s.serial}
+		s.bind(sub)
+		if r.Replaces != nil && s.subs[*r.Replaces] != nil {
+			sub.replaces = s.subs[*r.Replaces]
+			s.end(sub.replaces)
+		}
+		if old := s.subs[id]; old != nil {
+			s.end(old)
+		}
+		s.subs[id] = sub
+		s.p.metrics.subscriptions.Inc()
+	})
+}
+
+// Unsubscribe ends a subscription. It has no answer.
+func (s *Session) Unsubscribe(id int64) {
+	s.p.send(func() {
+		if sub := s.subs[id]; sub != nil {
+			s.end(sub)
+		}
+	})
+}
+
+// Sync answers with Done{id, rows} once earlier requests are answered and every commit made before the call
+// is shown, or else with a failure.
+func (s *Session) Sync(ctx context.Context, id int64, rows string) {
+	if err := s.p.source.Barrier(ctx); err != nil {
+		s.fail(id, errUnavailable)
+		return
+	}
+	s.p.send(func() {
+		s.serial++
+		s.p.barriers, s.p.mustAdvance = append(s.p.barriers, barrier{s, ack{Done{id, rows}, s.serial}}), true
+	})
+}
+
+// passBarriers follows an advance, which failed if err is set.
+func (p *Pipeline) passBarriers(err error) {
+	for _, b := range p.barriers {
+		if err != nil {
+			b.session.fail(b.ID, errUnavailable)
+			continue
+		}
+		b.session.acks = append(b.session.acks, b.ack)
+		b.session.wake()
+	}
+	clear(p.barriers)
+	p.barriers = p.barriers[:0]
+}
+
+func (s *Session) rebind() {
+	for _, sub := range s.subs {
+		s.bind(sub)
+	}
+}
+
+// bind gives sub the view for its request under the present queries and claims.
+func (s *Session) bind(sub *subscription) {
+	old, place := sub.view, sub.place
+	sub.err = nil
+	if err := s.findView(sub); err != nil {
+		sub.view, sub.err = nil, s.p.opts.clientError(err)
+	}
+	if old != nil && sub.view != old {
+		s.p.leave(old, place)
+	}
+	if sub.view != old || sub.err != nil {
+		sub.touch()
+	}
+}
+
+func (s *Session) findView(sub *subscription) error {
+	q, err := s.p.find(&sub.request)
+	if err != nil {
+		return err
+	}
+	if s.p.opts.RequireIdentity && s.claims == nil && !q.block.Public {
+		return queries.Errorf(queries.Unauthorized, "the query %q needs a verified identity", q.block.Name)
+	}
+	params, err := q.block.Bind(sub.request.Params, s.claims)
+	if err != nil {
+		return err
+	}
+	return s.p.join(sub, q, params[0])
+}
+
+func (s *Session) end(sub *subscription) {
+	if sub.view != nil {
+		s.p.leave(sub.view, sub.place)
+		sub.view = nil
+	}
+	delete(s.subs, sub.id)
+	s.p.metrics.subscriptions.Dec()
+	s.mu.Lock()
+	sub.closed = true
+	s.mu.Unlock()
+	s.wake() // An ack may have been waiting for it.
+}
+
+// touch has the next cut look at sub.
+func (sub *subscription) touch() {
+	if s := sub.session; !sub.touched {
+		sub.touched, s.touched = true, append(s.touched, sub)
+		s.wake()
+	}
+}
+
+func (s *Session) wake() {
+	if !s.awake {
+		s.awake, s.p.awake = true, append(s.p.awake, s)
+	}
+}
