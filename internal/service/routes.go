@@ -43,11 +43,14 @@ func (s *Service) adminRoutes(inspector http.Handler) http.Handler {
 
 func (s *Service) serveHealth(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
-	if err := s.backend.Health(); err != nil {
+	switch err := s.backend.Health(); {
+	case s.closing.Load():
+		http.Error(w, "shutting down", http.StatusServiceUnavailable)
+	case err != nil:
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
-		return
+	default:
+		_, _ = fmt.Fprintln(w, "ok")
 	}
-	_, _ = fmt.Fprintln(w, "ok")
 }
 
 // clientScript lets any origin import the client, which is public code; who may connect is

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -68,7 +69,8 @@ type Service struct {
 
 	stop    context.CancelFunc // Ends the workers.
 	workers sync.WaitGroup
-	closed  func() error
+	closing atomic.Bool
+	closed  func() error // Closes once, and remembers the outcome.
 }
 
 // Open returns once the backend has caught up. Ending ctx abandons that wait, and has no effect
@@ -171,6 +173,7 @@ func (s *Service) Reload(ctx context.Context) error { return s.reloader.reload(c
 func (s *Service) Close() error { return s.closed() }
 
 func (s *Service) close() error {
+	s.closing.Store(true)
 	ctx, cancel := context.WithTimeout(context.Background(), farewell)
 	defer cancel()
 	_ = s.sockets.Shutdown(ctx) // A client that is too slow to say goodbye is no failure of ours.
