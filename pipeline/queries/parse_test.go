@@ -133,6 +133,7 @@ func TestFaultsAreNamedWithTheirPlace(t *testing.T) {
 		a + "SELECT :Auth_sub":                            "q.sql:2:8: a client could supply :Auth_sub",
 		a + "SELECT :auth_sub::text":                      "q.sql:2:17: SQLite would read this as part of the name",
 		a + "SELECT :auth_sub, ?1":                        `q.sql:2:19: SQLite would give ?1 the value of parameter "auth_sub"`,
+		a + "SELECT :auth_sub\u00a0":                      "q.sql:2:17: SQLite does not read U+00A0 as a space",
 		a + "SELECT ?0":                                   "q.sql:2:8: parameters are numbered from 1",
 		a + "SELECT ?99999999999999999999":                "q.sql:2:8: parameters are numbered from 1",
 	} {

@@ -2,10 +2,14 @@ package queries
 
 import (
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
-const byteOrderMark = "\ufeff"
+const (
+	byteOrderMark  = "\ufeff"
+	zeroWidthSpace = '\u200b'
+)
 
 type tokenKind uint8
 
@@ -41,8 +45,8 @@ func scan(file, text string) ([]token, error) {
 			return nil, unclosed(at, text[offset:])
 		}
 		t := token{kind, text[offset : offset+size], offset, at, at.line > lastLine}
-		if kind != tokenComment && !utf8.ValidString(t.text) {
-			return nil, notUTF8(t)
+		if err := checkCharacters(t); err != nil {
+			return nil, err
 		}
 		offset, at = offset+size, at.after(t.text)
 		if kind != tokenSpace {
@@ -109,6 +113,21 @@ func unclosed(at position, rest string) error {
 		return at.errorf("this comment is never closed")
 	}
 	return at.errorf("this %c is never closed", rest[0])
+}
+
+// checkCharacters refuses what SQLite would take in silence, or report as a name that looks right.
+func checkCharacters(t token) error {
+	if t.kind != tokenComment && !utf8.ValidString(t.text) {
+		return notUTF8(t)
+	}
+	if t.kind == tokenWord || t.kind == tokenParam {
+		for i, r := range t.text {
+			if unicode.IsSpace(r) || r == zeroWidthSpace {
+				return t.at.after(t.text[:i]).errorf("SQLite does not read %U as a space; type a plain one here", r)
+			}
+		}
+	}
+	return nil
 }
 
 func notUTF8(t token) error {
