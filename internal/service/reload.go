@@ -114,14 +114,15 @@ func (r *reloader) reload(ctx context.Context) error {
 	}
 }
 
-// stamp tells one state of the queries' files from another. Files that cannot be found are left out.
+// stamp tells one state of the queries' files from another. It leaves out those that are missing,
+// and pipes, which can be read only once.
 type stamp []fs.FileInfo
 
 func stampOf(path string) stamp {
 	var infos stamp
 	files, _ := queries.Files(path) // Loading them reports the error.
 	for _, file := range files {
-		if info, err := os.Stat(file); err == nil {
+		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
 			infos = append(infos, info)
 		}
 	}
