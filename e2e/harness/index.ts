@@ -8,6 +8,7 @@ import { freeAddress, Server } from "./server.js";
 
 export { expect } from "@playwright/test";
 export { binary, root } from "./build.js";
+export { expectAccessible, watchForTrouble } from "./page.js";
 export { freeAddress, Server };
 
 /** A test's own folder. Servers run in it, so their arguments can be plain file names. */

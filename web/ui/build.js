@@ -5,7 +5,8 @@ import { build } from "esbuild";
 // Pages load the client from the server, as a user's plain HTML page would, and so hold no second copy of it.
 const servedClient = {
   name: "served-client",
-  setup: (builder) => builder.onResolve({ filter: /^@syncer\/client$/ }, () => ({ path: "./client.js", external: true })),
+  setup: (builder) =>
+    builder.onResolve({ filter: /^@syncer\/client$/ }, () => ({ path: "./client.js", external: true })),
 };
 const generated = `/* Code generated from web/${basename(process.cwd())}/src by \`make bundles\`. DO NOT EDIT. */`;
 

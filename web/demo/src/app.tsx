@@ -91,7 +91,12 @@ function Connection({ wiki }: { wiki: Wiki }) {
   );
 }
 
-function Refused({ draft, reason, onRetry, onDone }: Refusal & { onRetry: (draft: Draft) => void; onDone: () => void }) {
+function Refused({
+  draft,
+  reason,
+  onRetry,
+  onDone,
+}: Refusal & { onRetry: (draft: Draft) => void; onDone: () => void }) {
   const retry = () => {
     onDone();
     onRetry(draft);
@@ -115,7 +120,7 @@ function Suggestions() {
       <h2 id="suggestions-heading">Try this</h2>
       <ul>
         <li>
-          <b>Open a second tab</b> and edit a page. Both show it.
+          <b>Open a second tab</b> and edit a page there. Your edit rises to the top of this board.
         </li>
         <li>
           <b>Write from outside</b> with the <code>sqlite3</code> shell. The demo printed its file’s path.

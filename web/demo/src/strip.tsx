@@ -16,7 +16,7 @@ export function Strip({ wiki }: { wiki: Wiki }) {
   });
   return (
     <section class="card strip" aria-label="The server's last minute">
-      <Figure name="Edits a second" note="commits to a plain SQLite file" values={rates} />
+      <Figure name="Edits a second" note="written to a plain SQLite file" values={rates} />
       <Figure name="Pages evicted" note="freed as they leave the board" values={pulses.map((p) => p.evicted)} />
       <Figure name="Partitions held" note="only what is being watched" values={pulses.map((p) => p.partitions)} />
     </section>

@@ -18,7 +18,7 @@ export function Figures({ figures }: { figures: Record<string, string> }) {
 }
 
 export function Totals({ queries }: { queries: Query[] }) {
-  const operators = queries.flatMap((query) => query.nodes ?? []);
+  const operators = queries.flatMap((query) => query.nodes);
   const figures = {
     Subscribers: count(sum(queries, (query) => query.subscribers)),
     Views: count(sum(queries, (query) => query.views)),

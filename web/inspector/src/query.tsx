@@ -6,9 +6,12 @@ const tones = { incremental: "", rerun: "warn", mutation: "plain" };
 
 /** One block of the queries file: how it runs, what it holds now, and what would make it cheaper. */
 export function QueryCard({ query }: { query: Query }) {
-  const name = query.name || "(tried query)";
-  const figures = { Subscribers: count(query.subscribers), Views: count(query.views), Time: duration(query.busy / 1e6) };
-  const operators = query.nodes ?? [];
+  const { name, nodes } = query;
+  const figures = {
+    Subscribers: count(query.subscribers),
+    Views: count(query.views),
+    Time: duration(query.busy / 1e6),
+  };
   return (
     <section class="card query" aria-label={name}>
       <div class="bar">
@@ -16,17 +19,17 @@ export function QueryCard({ query }: { query: Query }) {
         <span class={`badge ${tones[query.mode]}`}>{query.mode}</span>
         {query.mode !== "mutation" && <Figures figures={figures} />}
       </div>
-      {query.reason && <p class="note">Runs again after each change to its tables: {query.reason}</p>}
-      {operators.length > 0 && <Graph name={name} operators={operators} />}
-      {query.routing?.map((routing) => (
+      {query.reason && <p class="note">Not incremental, because {query.reason}</p>}
+      {nodes.length > 0 && <Graph name={name} operators={nodes} />}
+      {query.routing.map((routing) => (
         <p class="note muted small">Routing: {routing}</p>
       ))}
-      {query.indexes?.map((index) => (
+      {query.indexes.map((index) => (
         <p class="warning">
           Missing index: <code>{index}</code>
         </p>
       ))}
-      {query.warnings?.map((warning) => (
+      {query.warnings.map((warning) => (
         <p class="warning">{warning}</p>
       ))}
     </section>

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 
-// What internal/inspector serves. Go writes an empty list as null, or leaves it out.
+// What internal/inspector serves.
 export interface Operator {
   label: string;
   depth: number;
@@ -13,15 +13,14 @@ export interface Query {
   name: string;
   mode: "incremental" | "rerun" | "mutation";
   reason?: string;
-  graph?: string[] | null;
-  routing?: string[] | null;
-  indexes?: string[] | null;
-  warnings?: string[] | null;
+  routing: string[];
+  indexes: string[];
+  warnings: string[];
   views: number;
   subscribers: number;
   /** Nanoseconds. */
   busy: number;
-  nodes?: Operator[] | null;
+  nodes: Operator[];
 }
 
 export interface Status {

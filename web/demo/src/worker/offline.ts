@@ -3,7 +3,9 @@
 declare const self: ServiceWorkerGlobalScope;
 
 const cacheName = "syncer-demo-1";
-const files = ["./", "demo.js", "demo.css", "client.js", "icon.svg"].map((file) => new URL(file, self.location.href).href);
+const files = ["./", "demo.js", "demo.css", "client.js", "icon.svg"].map(
+  (file) => new URL(file, self.location.href).href,
+);
 
 self.addEventListener("install", (event) => {
   event.waitUntil(caches.open(cacheName).then((cache) => cache.addAll(files)));

@@ -1,0 +1,204 @@
+import { readdirSync } from "node:fs";
+import { gzipSync } from "node:zlib";
+import type { Page } from "@playwright/test";
+import { expect, expectAccessible, type Scratch, Server, test, watchForTrouble } from "./harness/index.js";
+
+const board = (page: Page) => page.getByRole("region", { name: /^Latest/ });
+const titles = (page: Page) => board(page).getByRole("heading", { level: 3 });
+const history = (page: Page) => page.getByRole("group", { name: "History" }).getByRole("listitem");
+const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+const figure = async (page: Page, name: string) =>
+  Number((await page.locator("figure", { hasText: name }).locator("strong").innerText()).replace(",", ""));
+
+const folders = (scratch: Scratch) => readdirSync(scratch.path).filter((name) => name.startsWith("syncer-demo-"));
+const sql = (scratch: Scratch, text: string) => scratch.sqlite3(`${folders(scratch)[0]}/wiki.db`, text);
+
+/** Edits a page from outside, as the docs suggest. */
+function editOutside(scratch: Scratch, title: string) {
+  sql(scratch, `INSERT INTO page (wiki, title, last_ts) SELECT 'en', '${title}', max(last_ts) + 1 FROM page`);
+}
+
+async function write(page: Page, opener: "New page" | "Edit", fields: Record<string, string>) {
+  await button(page, opener).click();
+  for (const [name, text] of Object.entries(fields)) await page.getByRole("textbox", { name }).fill(text);
+  await button(page, "Save").click();
+}
+
+test("the board moves and filters, while the partitions held stay flat", async ({ page, syncer }) => {
+  const server = await syncer("demo", "--rate", "30");
+  const trouble = watchForTrouble(page, server.url);
+  await page.goto(server.url);
+  await expect(titles(page)).toHaveCount(20);
+  await expect(titles(page)).not.toHaveText(await titles(page).allInnerTexts());
+  await expect(page.getByRole("region", { name: "Most active editors" }).getByRole("listitem")).toHaveCount(10);
+
+  await expect.poll(() => figure(page, "Pages evicted")).toBeGreaterThan(60);
+  expect(await figure(page, "Edits a second")).toBeGreaterThan(0);
+  expect(await figure(page, "Partitions held")).toBeGreaterThan(20);
+  expect(await figure(page, "Partitions held")).toBeLessThan(30);
+
+  await page.getByRole("radio", { name: "Arabic" }).click();
+  await expect(board(page).locator(".language").filter({ hasNotText: "ar" })).toHaveCount(0);
+  await expect(titles(page).first().locator("bdi")).toHaveCSS("direction", "rtl");
+  await page.goBack();
+  await expect(page.getByRole("radio", { name: "All languages" })).toBeChecked();
+  expect(trouble).toEqual([]);
+});
+
+test("a history scrolls to its first revision", async ({ page, scratch, syncer }) => {
+  const server = await syncer("demo", "--rate", "0");
+  editOutside(scratch, "Oak");
+  sql(
+    scratch,
+    `INSERT INTO revision (page_id, ts, editor, delta, comment)
+     SELECT page.id, last_ts - value, 'editor-1', 1, 'step ' || value
+       FROM page, generate_series(1, 90) WHERE title = 'Oak'`,
+  );
+  await page.goto(server.url);
+  await page.getByRole("link", { name: "Oak" }).click();
+  await expect(history(page)).toHaveCount(25);
+  await expect(async () => {
+    await history(page).last().scrollIntoViewIfNeeded();
+    expect(await history(page).count()).toBe(90);
+  }).toPass();
+  await expect(history(page).locator(".comment")).toHaveText(Array.from({ length: 90 }, (_, i) => `step ${i + 1}`));
+});
+
+test("a page is created and edited in one tab, and follows in another", async ({ context, page, scratch, syncer }) => {
+  const server = await syncer("demo", "--rate", "0");
+  const other = await context.newPage();
+  await other.goto(`${server.url}/#wiki=en&title=Oak`);
+  await page.goto(server.url);
+
+  await write(page, "New page", { Title: "Oak", Text: "A tree.", Summary: "First words" });
+  await expect(titles(other).first()).toHaveText("Oak");
+  await write(page, "Edit", { Text: "A tall tree.", Summary: "Taller" });
+  for (const tab of [other, page]) {
+    await expect(tab.getByRole("article")).toContainText("A tall tree.");
+    await expect(history(tab)).toHaveText([/^\+5 bytesTallerguest(now|\d)/, /^\+7 bytesFirst wordsguest(now|\d)/]);
+  }
+  expect(sql(scratch, "SELECT count(*) FROM revision WHERE editor = 'guest'")).toBe("2");
+});
+
+test("a refused edit rolls back and keeps what was typed", async ({ page, scratch, syncer }) => {
+  const server = await syncer("demo", "--rate", "0");
+  editOutside(scratch, "Oak");
+  editOutside(scratch, "Elm");
+  await page.goto(server.url);
+
+  await write(page, "New page", { Title: "Oak", Text: "A tree." });
+  await expect(page.getByRole("alert")).toContainText("a page with that title already exists");
+  await expect(titles(page).first()).toHaveText("Elm");
+  await button(page, "Reopen").click();
+  await expect(page.getByRole("textbox", { name: "Text" })).toHaveValue("A tree.");
+});
+
+test("an edit never overwrites text that its author has not seen", async ({ context, page, scratch, syncer }) => {
+  const server = await syncer("demo", "--rate", "0");
+  editOutside(scratch, "Oak");
+  await page.goto(`${server.url}/#wiki=en&title=Oak`);
+  await expect(page.getByRole("article")).toContainText("No text yet");
+
+  await context.setOffline(true);
+  await expect(page.getByRole("status")).toHaveText("Offline");
+  await write(page, "Edit", { Text: "Mine." });
+  sql(scratch, "UPDATE page SET body = 'Theirs.' WHERE title = 'Oak'");
+  await context.setOffline(false);
+  await expect(page.getByRole("alert")).toContainText("was not saved: someone else changed the text first.");
+
+  await button(page, "Reopen").click();
+  await expect(page.getByRole("dialog")).toContainText("Theirs.");
+  await button(page, "Save").click();
+  await expect.poll(() => sql(scratch, "SELECT body FROM page WHERE title = 'Oak'")).toBe("Mine.");
+});
+
+test("with the server stopped, a reload shows the board and an edit waits", async ({ page, scratch, syncer }) => {
+  const server = await syncer("demo", "--rate", "0");
+  await page.goto(server.url);
+  await expect(titles(page)).toHaveCount(20);
+  const before = await titles(page).allInnerTexts();
+  await page.evaluate(() => navigator.serviceWorker.ready);
+  await server.kill("SIGINT");
+  expect(folders(scratch)).toEqual([]);
+
+  await write(page, "New page", { Title: "Oak", Text: "A tree." });
+  await expect(page.getByRole("status")).toHaveText("Offline · 1 edit waiting");
+  await page.reload();
+  await expect(titles(page)).toHaveText(["Oak", ...before]);
+  await expect(page.getByRole("status")).toHaveText("Offline · 1 edit waiting");
+  await expect(board(page)).toContainText("saving…");
+
+  await server.start();
+  await expect(page.getByRole("status")).toHaveText("Live");
+  await expect(board(page)).not.toContainText("saving…");
+  expect(sql(scratch, "SELECT count(*) FROM revision WHERE editor = 'guest'")).toBe("1");
+});
+
+test("the offline copy gives way to a user's own page at the same address", async ({ page, scratch, syncer }) => {
+  const demo = await syncer("demo", "--rate", "0");
+  await page.goto(demo.url);
+  await page.evaluate(() => navigator.serviceWorker.ready);
+  await demo.kill("SIGHUP");
+  expect(folders(scratch)).toEqual([]);
+
+  scratch.sqlite3("app.db", "CREATE TABLE t (x)");
+  scratch.write("q.sql", "-- name: t\nSELECT x FROM t;");
+  scratch.write("public/index.html", "<title>Mine</title>");
+  const args = ["serve", "app.db", "--queries", "q.sql", "--static", "public"];
+  const own = new Server(args, new URL(demo.url).host, scratch.path);
+  try {
+    await own.start();
+    await page.reload();
+    await expect(page).toHaveTitle("Mine");
+    await expect
+      .poll(() => page.evaluate(async () => (await navigator.serviceWorker.getRegistrations()).length))
+      .toBe(0);
+  } finally {
+    await own.kill();
+  }
+});
+
+test("markup in a replayed edit stays text", async ({ page, scratch, syncer }) => {
+  const title = `<img src=x onerror="alert(1)"> & #100%`;
+  const edit = { wiki: "<i>", title, editor: "<u>e</u>", comment: "</li><script>alert(2)</script>", delta: -3 };
+  scratch.write("edits.jsonl.gz", gzipSync(JSON.stringify(edit)));
+  const server = await syncer("demo", "--replay", "edits.jsonl.gz");
+  const trouble = watchForTrouble(page, server.url);
+  await page.goto(server.url);
+
+  await page.getByRole("radio", { name: edit.wiki }).click();
+  await page.getByRole("link", { name: title }).click();
+  await expect(page.getByRole("article").getByRole("heading").first()).toHaveText(title);
+  await expect(history(page).first()).toContainText(`−3 bytes${edit.comment}${edit.editor}`);
+  await expect(page.locator("main").locator("img, i, u, script")).toHaveCount(0);
+  expect(trouble).toEqual([]);
+});
+
+test("the wiki works from the keyboard, and holds still under it", async ({ page, scratch, syncer }) => {
+  const server = await syncer("demo", "--rate", "0");
+  editOutside(scratch, "Oak");
+  await page.goto(server.url);
+  await expect(titles(page).first()).toHaveText("Oak");
+  await expectAccessible(page);
+
+  await button(page, "SQL for Latest edits").press("Tab");
+  await expect(page.getByRole("link", { name: "Oak" })).toBeFocused();
+  const total = page.locator("label", { hasText: "All languages" });
+  const before = await total.innerText();
+  editOutside(scratch, "Elm");
+  await expect(total).not.toHaveText(before, { useInnerText: true });
+  await expect(titles(page).first()).toHaveText("Oak");
+
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("article").getByRole("heading", { name: "Oak" })).toBeFocused();
+  await expect(titles(page).first()).toHaveText("Elm");
+  await expectAccessible(page);
+
+  await button(page, "Edit").press("Enter");
+  await expect(page.getByRole("textbox", { name: "Text" })).toBeFocused();
+  await expectAccessible(page);
+  await page.keyboard.press("Escape");
+  await expect(button(page, "Edit")).toBeFocused();
+  await page.keyboard.press("Escape");
+  await expect(page.getByRole("heading", { name: "Latest edits" })).toBeFocused();
+});
