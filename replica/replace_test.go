@@ -113,8 +113,9 @@ func TestCommitsToAReplacementSurviveOurOldConnection(t *testing.T) {
 
 func TestATouchedOrBrieflyMovedFileKeepsItsWAL(t *testing.T) {
 	r := newRig(t, oneTable, "t")
-	run(t, r, `sqlite3 app.db "INSERT INTO t VALUES (2, 0)"; touch -t 203001010000 app.db`)
+	before := run(t, r, `sqlite3 app.db "INSERT INTO t VALUES (2, 0)"; touch -t 203001010000 app.db; cksum app.db`)
 	equal(t, "changes", r.listed("t"), "[{[] [2 0 2]}]")
+	equal(t, "the file, after letting go of it", run(t, r, "cksum app.db"), before)
 	run(t, r, `sqlite3 app.db "INSERT INTO t VALUES (3, 0)"; mv app.db away.db`)
 	_, err := r.Advance(t.Context())
 	mentions(t, err, "does not exist")

@@ -95,6 +95,13 @@ func TestRowsOnFreedPagesAreDeleted(t *testing.T) {
 	}
 }
 
+func TestTheReplicaNeverVacuumsItself(t *testing.T) {
+	r := newRig(t, "PRAGMA auto_vacuum = FULL;"+oneTable+fill("t", 3000, 100), "t")
+	r.app().run("PRAGMA auto_vacuum = INCREMENTAL; DELETE FROM t WHERE id < 3000")
+	r.advance()
+	equal(t, "free pages", r.rows("PRAGMA freelist_count"), "[["+once(t, r.path, "PRAGMA freelist_count")+"]]")
+}
+
 func TestThousandsOfScatteredRowsAreListed(t *testing.T) {
 	r := newRig(t, oneTable+fill("t", 20000, 900), "t")
 	r.app().run("UPDATE t SET v = 'y' || substr(v, 2) WHERE id % 4 = 0")

@@ -42,7 +42,8 @@ func (t *Tail) Empty() bool { return t.at.last == 0 }
 // Bytes returns the length of the log's commits at the last Look.
 func (t *Tail) Bytes() int64 { return t.log.offset(t.at.last + 1) }
 
-// Checkpointed returns a number that changes whenever a checkpoint finishes writing to the database.
+// Checkpointed returns a number that changes whenever a checkpoint finishes writing to the database,
+// and at a gap.
 func (t *Tail) Checkpointed() uint64 { return t.ended + uint64(t.at.backfilled) }
 
 // Look appends to hints the pages that were written since the last Look. After an error it stands
@@ -76,7 +77,7 @@ func (t *Tail) Look(hints []uint32) ([]uint32, News, error) {
 		t.at, t.ended = now, t.ended+uint64(s.ended)
 		return s.hints, news, nil
 	}
-	t.at = now
+	t.at, t.ended = now, t.ended+1<<32 // Any number of checkpoints may have been missed too.
 	return hints, News{Commits: 1, Gap: true}, nil
 }
 

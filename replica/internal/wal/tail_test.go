@@ -172,6 +172,7 @@ func TestOnlyACheckpointMovesCheckpointed(t *testing.T) {
 		{"a checkpoint", func() { w.backfilled = w.last; w.publish() }, 6},
 		{"the restart after it", func() { w.restart(); w.commit(11, 12) }, 6},
 		{"a commit, a checkpoint and a restart at once", func() { w.commit(13); w.restart() }, 9},
+		{"a gap", func() { w.commit(14); w.restart(); w.wal.bytes = nil }, 9 + 1<<32},
 	} {
 		step.write()
 		if look(tail); tail.Checkpointed() != step.want {

@@ -1,0 +1,179 @@
+package e2e
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+// shellTimeout is the application's busy timeout, in milliseconds.
+const shellTimeout = "30000"
+
+// shell is the sqlite3 program: C SQLite in another process, which keeps its connection open.
+type shell struct {
+	t   *testing.T
+	cmd *exec.Cmd
+	in  io.WriteCloser
+	out *bufio.Reader
+}
+
+func startShell(t *testing.T, folder, database string) *shell {
+	t.Helper()
+	s := &shell{t: t, cmd: exec.Command("sqlite3", "-batch", "-bail", "-init", os.DevNull, "-cmd", ".timeout "+shellTimeout, database)}
+	s.in, _ = s.cmd.StdinPipe() // Start reports a failure of either.
+	out, _ := s.cmd.StdoutPipe()
+	s.cmd.Dir, s.cmd.Stderr, s.out = folder, s.cmd.Stdout, bufio.NewReader(out)
+	if err := s.cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	s.run("PRAGMA synchronous = OFF")
+	return s
+}
+
+// send starts a script. Any error in it ends the shell, which the next run reports.
+func (s *shell) send(script string) { _, _ = io.WriteString(s.in, script+"\n;\n") }
+
+// run returns what the shell has printed by the end of the script.
+func (s *shell) run(script string) string {
+	s.t.Helper()
+	s.send(script + "\n;\n.print END")
+	var output strings.Builder
+	for {
+		line, err := s.out.ReadString('\n')
+		if err != nil {
+			s.t.Fatalf("sqlite3 stopped by %.200q: %s", script, output.String())
+		}
+		if line == "END\n" {
+			return strings.TrimSpace(output.String())
+		}
+		output.WriteString(line)
+	}
+}
+
+func (s *shell) quit() {
+	s.t.Helper()
+	s.run("")
+	_ = s.in.Close() // Wait reports what matters.
+	if err := s.cmd.Wait(); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *shell) kill() {
+	_ = s.cmd.Process.Kill() // It may have ended already.
+	_ = s.cmd.Wait()
+}
+
+// server is the built binary, serving app.db in a folder.
+type server struct {
+	t              *testing.T
+	binary, folder string
+	address, admin string
+	cmd            *exec.Cmd
+	log            bytes.Buffer // Read only once cmd has ended.
+}
+
+func newServer(t *testing.T, folder string) *server {
+	t.Helper()
+	s := &server{t: t, binary: filepath.Join(t.TempDir(), "syncer"), folder: folder}
+	if out, err := exec.Command("go", "build", "-o", s.binary, "../cmd/syncer").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	t.Cleanup(func() {
+		if s.kill(); t.Failed() {
+			t.Logf("the end of Syncer's log:\n%s", s.log.Bytes()[max(0, s.log.Len()-4000):])
+		}
+	})
+	return s
+}
+
+func (s *server) command(address, admin string) *exec.Cmd {
+	cmd := exec.Command(s.binary, "serve", "app.db", "--queries", "queries.sql", "--listen", address, "--admin", admin)
+	cmd.Dir = s.folder
+	return cmd
+}
+
+func (s *server) start() {
+	s.address, s.admin = s.unusedAddresses()
+	s.cmd = s.command(s.address, s.admin)
+	s.cmd.Stderr = &s.log
+	if err := s.cmd.Start(); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *server) unusedAddresses() (first, second string) {
+	var addresses [2]string
+	for i := range addresses {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			s.t.Fatal(err)
+		}
+		defer listener.Close() //nolint:errcheck // It was never used.
+		addresses[i] = listener.Addr().String()
+	}
+	return addresses[0], addresses[1]
+}
+
+func (s *server) signal(signal os.Signal) {
+	if err := s.cmd.Process.Signal(signal); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *server) kill() {
+	if s.cmd != nil && s.cmd.Process != nil {
+		_ = s.cmd.Process.Kill() // It may have ended already.
+		_ = s.cmd.Wait()
+	}
+}
+
+// get returns a status of 0 while nothing answers.
+func (s *server) get(address, path string) (status int, body string) {
+	response, err := http.Get("http://" + address + path)
+	if err != nil {
+		return 0, ""
+	}
+	defer response.Body.Close() //nolint:errcheck // It was only read.
+	content, _ := io.ReadAll(response.Body)
+	return response.StatusCode, string(content)
+}
+
+func (s *server) await(what string, done func() bool) {
+	s.t.Helper()
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+func (s *server) awaitHealth(healthy bool) {
+	s.t.Helper()
+	want := map[bool]int{true: http.StatusOK, false: http.StatusServiceUnavailable}[healthy]
+	s.await("/healthz answers "+strconv.Itoa(want), func() bool {
+		status, _ := s.get(s.address, "/healthz")
+		return status == want
+	})
+}
+
+func (s *server) metric(name string) float64 {
+	s.t.Helper()
+	_, page := s.get(s.admin, "/metrics")
+	_, rest, _ := strings.Cut(page, "\n"+name+" ")
+	text, _, _ := strings.Cut(rest, "\n")
+	number, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		s.t.Fatalf("metric %s: %v", name, err)
+	}
+	return number
+}
