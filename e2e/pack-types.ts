@@ -1,0 +1,51 @@
+// pack.spec.ts type-checks this file against the packed declarations and the guide's schema. It is never run.
+import { createClient } from "@syncer/client";
+import { useQuery, useStatus } from "@syncer/client/react";
+import { queryStore } from "@syncer/client/svelte";
+import { syncerCollectionOptions } from "@syncer/client/tanstack-db";
+import { createCollection } from "@tanstack/db";
+import { type Readable, writable } from "svelte/store";
+import type { Schema } from "./schema";
+
+const lobby = { room: "lobby" };
+const client = createClient<Schema>({
+  optimistic: { post: ({ body }) => ({ messages: (rows, { n }) => [{ id: 0, body }, ...rows].slice(0, n) }) },
+  WebSocket,
+});
+
+useStatus(client).queued satisfies number;
+useQuery(client, "messages", lobby, { initial: await client.fetch("messages", lobby) }).rows[0].body satisfies string;
+client.view("messages", lobby) satisfies Readable<{ rows: readonly { id: number }[] }>;
+queryStore(client, "messages", writable(lobby)) satisfies Readable<{ rows: readonly { id: number }[] }>;
+createClient().view("anything").get().rows[0].column satisfies unknown;
+
+const messages = createCollection(
+  syncerCollectionOptions({
+    client,
+    name: "messages",
+    params: lobby,
+    getKey: (row) => row.id,
+    onInsert: ({ transaction }) =>
+      Promise.all(
+        transaction.mutations.map(({ modified }) => client.mutate("post", { ...lobby, body: modified.body })),
+      ),
+  }),
+);
+messages.get(1)?.body satisfies string | undefined;
+
+// @ts-expect-error: no such query
+client.view("mesages", lobby);
+// @ts-expect-error: a mutation is not a query
+useQuery(client, "post", { room: "lobby", body: "" });
+// @ts-expect-error: a parameter is missing
+client.view("messages");
+// @ts-expect-error: no such parameter
+client.subscribe("messages", { room: "lobby", limit: 5 }, () => {});
+// @ts-expect-error: a parameter of the wrong type
+await client.mutate("post", { room: "lobby", body: 5 });
+// @ts-expect-error: no such column
+useQuery(client, "messages", lobby).rows.map((row) => row.title);
+// @ts-expect-error: no such column
+messages.toArray.map((row) => row.title);
+// @ts-expect-error: a guess must have the query's columns
+await client.write(async () => {}, { messages: (rows) => [...rows, { id: 1 }] });

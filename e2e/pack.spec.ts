@@ -1,0 +1,71 @@
+// The npm tarball, in an empty Vite and React project outside the checkout that follows docs/guide.md.
+import { execFileSync, spawnSync } from "node:child_process";
+import { cpSync, mkdirSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { createServer } from "vite";
+import { argumentsOf, example, test } from "./guide-examples.js";
+import { expect, freeAddress, root, type Scratch } from "./harness/index.js";
+
+const project = {
+  "package.json": JSON.stringify({ name: "app", private: true, type: "module" }),
+  "tsconfig.json": JSON.stringify({
+    compilerOptions: {
+      strict: true,
+      noEmit: true,
+      jsx: "react-jsx",
+      module: "preserve",
+      types: [],
+      skipLibCheck: true,
+    },
+    include: ["src"],
+  }),
+  "index.html": '<!doctype html><div id="root"></div><script type="module" src="/src/main.tsx"></script>',
+  "src/main.tsx": `import { StrictMode } from "react";
+    import { createRoot } from "react-dom/client";
+    import App from "./App";
+    createRoot(document.getElementById("root")!).render(<StrictMode><App /></StrictMode>);`,
+  "src/schema.ts": example("src/schema.ts"),
+};
+
+/** Installs the tarball with npm. The project's other packages are the checkout's, so that no registry is needed. */
+function install(scratch: Scratch) {
+  for (const [name, text] of Object.entries(project)) scratch.write(name, text);
+  const npm = (cwd: string, ...args: string[]) => execFileSync("npm", ["--silent", ...args], { cwd, encoding: "utf8" });
+  const tarball = npm(root, "pack", "-w", "web/client", "--pack-destination", scratch.path).trim();
+  npm(scratch.path, "install", "--offline", "--no-audit", "--legacy-peer-deps", `./${tarball}`);
+  for (const name of ["react", "react-dom", "@types/react", "@types/react-dom", "@tanstack/db", "svelte"]) {
+    const link = join(scratch.path, "node_modules", name);
+    mkdirSync(dirname(link), { recursive: true });
+    symlinkSync(join(root, "node_modules", name), link);
+  }
+}
+
+test("the package type-checks, loads in Node and shows a live list", async ({ page, scratch, shell, syncer }) => {
+  const address = await freeAddress();
+  const server = await syncer(...argumentsOf("serve-vite", { "localhost:5173": address }));
+  install(scratch);
+  scratch.write("src/App.tsx", example("src/App.tsx", { "http://127.0.0.1:4870": server.url }));
+  cpSync(join(root, "e2e", "pack-types.ts"), join(scratch.path, "src", "types.ts"));
+
+  const run = (...args: string[]) => spawnSync(process.execPath, args, { cwd: scratch.path, encoding: "utf8" });
+  expect(run(join(root, "node_modules", "typescript", "bin", "tsc"))).toMatchObject({ stdout: "", status: 0 });
+  const imports = ["", "/react", "/svelte", "/tanstack-db"].map((entry) => `import "@syncer/client${entry}";`);
+  expect(run("--input-type=module", "-e", imports.join(""))).toMatchObject({ stderr: "", status: 0 });
+
+  const [host, port] = address.split(":");
+  const vite = await createServer({ root: scratch.path, logLevel: "error", server: { host, port: Number(port) } });
+  try {
+    await vite.listen();
+    await page.goto(`http://${address}`);
+    const items = page.getByRole("listitem");
+    await expect(items).toHaveCount(20);
+    shell("insert");
+    await expect(items.first()).toHaveText("Hello from the shell");
+    await page.getByRole("button", { name: "Say hello" }).click();
+    await expect(items.first()).toHaveText("Hello from React");
+    await page.getByRole("button", { name: "Older" }).click();
+    await expect(items).toHaveCount(40);
+  } finally {
+    await vite.close();
+  }
+});
