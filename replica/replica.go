@@ -31,6 +31,8 @@ type Options struct {
 	Log zerolog.Logger
 	// Metrics, unless it is nil, is given the syncer_replica_ metrics.
 	Metrics prometheus.Registerer
+	// Feed, unless it is nil, is given the pages that change.
+	Feed *Feed
 }
 
 // Replica is a copy of one database. One goroutine at a time calls Advance, Watch, Snapshot and Close.
@@ -41,6 +43,7 @@ type Replica struct {
 	log     zerolog.Logger
 	metrics metrics
 	audit   audit
+	feed    *Feed                 // May be nil.
 	failure atomic.Pointer[error] // Why the last Advance failed, or nil.
 }
 
@@ -53,7 +56,7 @@ func Open(ctx context.Context, database string, opts Options) (*Replica, error) 
 	if opts.Path == "" {
 		opts.Path = database + store.DefaultSuffix
 	}
-	r := &Replica{log: opts.Log}
+	r := &Replica{log: opts.Log, feed: opts.Feed}
 	// Neither path is written to until both have passed their checks.
 	err := Peek(database, func(*sqlite.Conn) error { return nil })
 	if err != nil {
@@ -66,6 +69,7 @@ func Open(ctx context.Context, database string, opts Options) (*Replica, error) 
 		return nil, errors.Join(err, r.store.Close())
 	}
 	r.metrics, r.audit = newMetrics(r), audit{next: 1, last: time.Now()}
+	r.feed.attach(ctx, r)
 	if _, _, err = r.catchUp(ctx); err == nil {
 		err = r.metrics.register(opts.Metrics)
 	}
@@ -88,7 +92,9 @@ func (r *Replica) Ready() <-chan struct{} { return r.source.Ready() }
 // changes nowhere else. An error is temporary: the replica is as it was, and Ready will fire again.
 func (r *Replica) Advance(ctx context.Context) (Batch, error) {
 	r.auditSome(ctx)
+	asked := r.feed.asked()
 	result, whole, err := r.catchUp(ctx)
+	r.feed.answer(asked, r.store, err)
 	if ctx.Err() == nil {
 		r.report(err)
 	}
@@ -104,7 +110,7 @@ func (r *Replica) Advance(ctx context.Context) (Batch, error) {
 // catchUp also reports whether it went through every page.
 func (r *Replica) catchUp(ctx context.Context) (result store.Result, whole bool, err error) {
 	apply := func(u page.Update) (err error) {
-		result, err = r.store.Apply(ctx, u)
+		result, err = r.feed.apply(ctx, r.store, u)
 		whole = u.Whole && err == nil
 		return err
 	}
@@ -131,12 +137,14 @@ func (r *Replica) report(err error) {
 
 // Watch replaces the set of tables that batches report on, named as in sqlite_schema. It reads every
 // page of a table that is new to the set. Views, virtual tables and unknown names are ignored.
-func (r *Replica) Watch(tables map[string]Interest) error {
+func (r *Replica) Watch(tables map[string]Interest) error { return watch(r.store, tables) }
+
+func watch(s *store.Store, tables map[string]Interest) error {
 	wanted := make(map[string]bool, len(tables))
 	for name, interest := range tables {
 		wanted[name] = interest == Rows
 	}
-	return r.store.Watch(wanted)
+	return s.Watch(wanted)
 }
 
 // Snapshot returns the state that the last Advance left. The caller closes it.

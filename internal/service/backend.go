@@ -35,7 +35,10 @@ type Backend interface {
 type Opener func(ctx context.Context, set *queries.Set, log zerolog.Logger, metrics prometheus.Registerer) (Backend, error)
 
 // Local follows a database on this machine. An empty replicaPath puts the replica beside it.
-func Local(db, replicaPath string) Opener {
+func Local(db, replicaPath string) Opener { return LocalWithFeed(db, replicaPath, nil) }
+
+// LocalWithFeed is Local with a feed, which may be nil, for followers.
+func LocalWithFeed(db, replicaPath string, feed *replica.Feed) Opener {
 	replicaPath = cmp.Or(replicaPath, db+"-replica")
 	return func(ctx context.Context, set *queries.Set, log zerolog.Logger, metrics prometheus.Registerer) (Backend, error) {
 		err := replica.Peek(db, func(conn *sqlite.Conn) error {
@@ -45,7 +48,7 @@ func Local(db, replicaPath string) Opener {
 		if err != nil {
 			return nil, err
 		}
-		r, err := replica.Open(ctx, db, replica.Options{Path: replicaPath, Log: log, Metrics: metrics})
+		r, err := replica.Open(ctx, db, replica.Options{Path: replicaPath, Log: log, Metrics: metrics, Feed: feed})
 		if err != nil {
 			return nil, err
 		}

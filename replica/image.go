@@ -1,0 +1,100 @@
+package replica
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/syncer/syncer/internal/delta"
+	"github.com/syncer/syncer/replica/internal/page"
+	"github.com/syncer/syncer/replica/internal/store"
+)
+
+// Image is one state of the whole database, for a Follower to start from. It holds a read transaction
+// on the replica until it is closed. Any one goroutine may use it.
+type Image struct {
+	State    delta.State
+	PageSize int
+	snapshot *Snapshot
+}
+
+// Write writes every page in order, and fails at the end if they were not those of the Image's state.
+func (i *Image) Write(w io.Writer) error {
+	var ledger delta.Ledger
+	err := eachPage(i.snapshot, func(_ uint32, data []byte) error {
+		ledger.Append(data)
+		_, err := w.Write(data)
+		return err
+	})
+	if err == nil && ledger.State() != i.State {
+		return errors.New("the replica no longer holds what was written to it")
+	}
+	return err
+}
+
+// Close ends the transaction. The Image may be nil.
+func (i *Image) Close() {
+	if i != nil {
+		i.snapshot.Close()
+	}
+}
+
+// canonical returns a page as every copy of the database has it, which is how pages are hashed and
+// sent. The result is data itself, but for the two pages in which copies may differ.
+func canonical(number uint32, data []byte) []byte {
+	switch number {
+	case 1:
+		header := (*page.Header)(data).ForCopy(0, 0)
+		return append(header[:], data[page.HeaderSize:]...)
+	case page.LockPage(len(data)):
+		return make([]byte, len(data))
+	}
+	return data
+}
+
+// eachPage visits all of a snapshot's pages in canonical form.
+func eachPage(snapshot *Snapshot, visit page.Visitor) error {
+	_, count, err := page.Measure(snapshot.Conn)
+	for number := uint32(1); number <= count && err == nil; number++ {
+		err = page.Read(snapshot.Conn, number, func(number uint32, data []byte) error {
+			return visit(number, canonical(number, data))
+		})
+	}
+	return err
+}
+
+// survey reads the whole file to learn which state it is in, and returns the Delta that rests there. A
+// file that is missing or cannot be read is in the zero state.
+func survey(ctx context.Context, s *store.Store) (delta.Ledger, *delta.Delta) {
+	var ledger delta.Ledger
+	size := 0
+	snapshot, err := s.Snapshot()
+	if err == nil {
+		defer snapshot.Close()
+		err = eachPage(snapshot, func(_ uint32, data []byte) error {
+			size = len(data)
+			ledger.Append(data)
+			return ctx.Err()
+		})
+	}
+	if err != nil {
+		return delta.Ledger{}, &delta.Delta{}
+	}
+	return ledger, &delta.Delta{From: ledger.State(), To: ledger.State(), Size: size, Count: ledger.Count()}
+}
+
+// storedPages returns a reader of the file's pages in canonical form.
+func storedPages(s *store.Store) func(number uint32, into []byte) error {
+	return func(number uint32, into []byte) error {
+		err := s.Page(number, into)
+		copy(into, canonical(number, into))
+		return err
+	}
+}
+
+func notify(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
