@@ -74,6 +74,7 @@ type ack struct {
 type barrier struct {
 	session *Session
 	ack
+	lenient bool // Whether it passes even if the advance fails.
 }
 
 // Connect returns a session with no identity. The caller must Close it.
@@ -137,16 +138,24 @@ func (s *Session) Sync(ctx context.Context, id int64, rows string) {
 		s.fail(id, errUnavailable)
 		return
 	}
+	s.await(Done{id, rows}, false)
+}
+
+// Ack answers with Done{id} once earlier requests are answered. Unlike Sync it promises nothing about
+// commits, so it works while the source is out of reach.
+func (s *Session) Ack(id int64) { s.await(Done{ID: id}, true) }
+
+func (s *Session) await(done Done, lenient bool) {
 	s.p.send(func() {
 		s.serial++
-		s.p.barriers, s.p.mustAdvance = append(s.p.barriers, barrier{s, ack{Done{id, rows}, s.serial}}), true
+		s.p.barriers, s.p.mustAdvance = append(s.p.barriers, barrier{s, ack{done, s.serial}, lenient}), true
 	})
 }
 
 // passBarriers follows an advance, which failed if err is set.
 func (p *Pipeline) passBarriers(err error) {
 	for _, b := range p.barriers {
-		if err != nil {
+		if err != nil && !b.lenient {
 			b.session.fail(b.ID, errUnavailable)
 			continue
 		}

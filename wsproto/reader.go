@@ -85,6 +85,9 @@ func (c *conn) dispatch(r request, size int) *queries.Error {
 	}
 	// The answer to a sync or an auth is a barrier, which must not overtake a mutation.
 	barrier := func() { c.session.Sync(c.ctx, id, "") }
+	if r.Kind == kindAuth {
+		barrier = func() { c.session.Ack(id) } // A follower signs clients in while its leader is away.
+	}
 	if c.mutations.idle() {
 		c.ids.await(id)
 		barrier()
