@@ -51,35 +51,11 @@ func (r *run) load(env *ops.Env) {
 	r.root, r.result = root, newResult(r.columns, root.Rows())
 }
 
-// rerun is Rerun, the operator of last resort: it runs the query as it was written. Rows that have not
-// changed are shared with the last result, and so cost nothing to keep or to diff.
 func (r *run) rerun(env *ops.Env) (*result, error) {
-	known := map[string]*value.Object{}
+	var last []*value.Object
 	if r.last != nil {
-		for _, row := range r.last.rows {
-			if row.ID == "" {
-				known[row.JSON] = row
-			}
-		}
+		last = r.last.rows
 	}
-	var rows []*value.Object
-	var text []byte
-	count, size := 0, 0
-	err := env.Each(r.compiled.SQL, r.view.params, func(cells value.Row) (err error) {
-		var nested int
-		text, nested, err = ops.AppendRow(text[:0], r.compiled.Shape, cells)
-		if count += 1 + nested; count > env.MaxRows {
-			return ops.ErrTooManyRows
-		}
-		if size += len(text); size > env.MaxBytes {
-			return ops.ErrTooLarge
-		}
-		row := known[string(text)]
-		if row == nil {
-			row = (&value.Object{JSON: string(text)}).Seal()
-		}
-		rows = append(rows, row)
-		return err
-	})
+	rows, err := ops.Rerun(env, r.compiled.SQL, r.compiled.Shape, r.view.params, last)
 	return newResult(r.columns, rows), err
 }
