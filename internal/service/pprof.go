@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"runtime"
 	"runtime/pprof"
 	"strconv"
 	"time"
@@ -26,6 +27,9 @@ func serveProfile(w http.ResponseWriter, r *http.Request) {
 	if profile == nil {
 		http.NotFound(w, r)
 		return
+	}
+	if r.FormValue("gc") == "1" {
+		runtime.GC() // A heap profile is as of the last collection.
 	}
 	debug, _ := strconv.Atoi(r.FormValue("debug")) // Without it, the binary format.
 	_ = profile.WriteTo(w, debug)
