@@ -97,7 +97,7 @@ func (r *Runner) explain(ctx context.Context, name string, err error) *queries.E
 	if sqlite.Is(err, sqlite.Interrupted) {
 		return queries.Errorf(queries.LimitExceeded, "%q ran for more than %v and was rolled back", name, r.opts.Timeout)
 	}
-	if failure, ok := errors.AsType[*sqlite.Error](err); ok && !slices.Contains(outages, failure.Code) {
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok && slices.Contains(faults, failure.Code) {
 		return queries.Errorf(queries.MutationFailed, "%s", failure.Message)
 	}
 	if ctx.Err() == nil {
@@ -109,5 +109,5 @@ func (r *Runner) explain(ctx context.Context, name string, err error) *queries.E
 	return queries.Errorf(queries.Unavailable, "the database cannot be written now; try again with the same key")
 }
 
-// outages are the failures that say nothing about the mutation itself.
-var outages = []sqlite.Code{sqlite.IOError, sqlite.Corrupt, sqlite.Full, sqlite.CantOpen, sqlite.NotADB}
+// faults are the failures that lie in the mutation itself.
+var faults = []sqlite.Code{sqlite.BadSQL, sqlite.Constraint, sqlite.Mismatch, sqlite.TooBig}

@@ -230,6 +230,16 @@ func TestADatabaseThatStaysBusyIsUnavailable(t *testing.T) {
 	f.expect("null", "k", "earn", "{}", "unavailable")
 }
 
+func TestAFileThatCannotBeWrittenIsNotTheMutationsFault(t *testing.T) {
+	f := start(t, blocks, Options{})
+	f.exec("ALTER TABLE note RENAME TO memo")
+	f.expect("null", "k", "note", "{}", "mutation_failed")
+	if err := f.runner.writer.db.(lender).conn.Script("PRAGMA query_only = ON"); err != nil {
+		t.Fatal(err)
+	}
+	f.expect("null", "k", "earn", "{}", "unavailable")
+}
+
 func TestTheLockIsLeftFreeForAsLongAsItWasHeld(t *testing.T) {
 	const held = 20 * time.Millisecond
 	f := start(t, blocks, Options{})

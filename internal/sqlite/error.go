@@ -12,6 +12,8 @@ type Code int
 
 // The codes that callers tell apart.
 const (
+	BadSQL       Code = lib.SQLITE_ERROR
+	Mismatch     Code = lib.SQLITE_MISMATCH
 	Busy         Code = lib.SQLITE_BUSY
 	Interrupted  Code = lib.SQLITE_INTERRUPT
 	IOError      Code = lib.SQLITE_IOERR
