@@ -1,17 +1,15 @@
 package wsproto
 
 import (
+	"encoding/binary"
 	"fmt"
 	"io"
-	"net/http"
-	"net/http/httptest"
 	"runtime"
 	"slices"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
-
-	"github.com/gorilla/websocket"
 )
 
 const crowdSize = 5000
@@ -33,38 +31,22 @@ func count(peers []peer, received *sync.WaitGroup) {
 	}
 }
 
-// bareBroadcaster returns a function that sends one prepared frame to its own crowd, from a loop on each core.
-func bareBroadcaster(b *testing.B, frame string, received *sync.WaitGroup) func() {
-	accepted := make(chan *websocket.Conn, 1)
-	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		socket, _ := new(websocket.Upgrader).Upgrade(w, r, nil)
-		accepted <- socket
-	}))
-	b.Cleanup(site.Close)
-	var sockets []*websocket.Conn
-	for range crowdSize {
-		count([]peer{dialPeer(b, site.URL)}, received)
-		socket := <-accepted
-		b.Cleanup(func() { _ = socket.Close() })
-		sockets = append(sockets, socket)
+// broadcast is the least that a server could do: write a ready frame from a loop on each core.
+func broadcast(conns []*conn, message string) {
+	frame := append(binary.BigEndian.AppendUint16([]byte{0x81, 126}, uint16(len(message))), message...)
+	var loops sync.WaitGroup
+	for share := range slices.Chunk(conns, len(conns)/runtime.GOMAXPROCS(0)+1) {
+		loops.Go(func() {
+			for _, c := range share {
+				_, _ = c.socket.NetConn().Write(frame)
+			}
+		})
 	}
-	prepared, err := websocket.NewPreparedMessage(websocket.TextMessage, []byte(frame))
-	check(b, err)
-	return func() {
-		var loops sync.WaitGroup
-		for share := range slices.Chunk(sockets, crowdSize/runtime.GOMAXPROCS(0)+1) {
-			loops.Go(func() {
-				for _, socket := range share {
-					_ = socket.WritePreparedMessage(prepared)
-				}
-			})
-		}
-		loops.Wait()
-	}
+	loops.Wait()
 }
 
 // BenchmarkBroadcast takes turns between a commit that reaches 5,000 sockets and a bare broadcast of
-// the same bytes. The readers share the process, and cost the same in both.
+// the same bytes to them. The readers share the process, and cost the same in both.
 func BenchmarkBroadcast(b *testing.B) {
 	f := start(b, config{})
 	edits := 0
@@ -85,24 +67,33 @@ func BenchmarkBroadcast(b *testing.B) {
 	}
 	var received sync.WaitGroup
 	count(peers, &received)
-	bare := bareBroadcaster(b, frame, &received)
-	timed := func(send func()) time.Duration {
-		began := time.Now()
+	conns := f.server.open()
+	bare := func() { broadcast(conns, frame) }
+	round := func(send func()) (wall, cpu float64) {
+		began, used := time.Now(), cpuTime(b)
 		received.Add(crowdSize)
 		send()
 		received.Wait()
-		return time.Since(began)
+		return time.Since(began).Seconds(), (cpuTime(b) - used).Seconds()
 	}
-	var ratios []float64
-	var total time.Duration
+	var rates, byWall, byCPU []float64
 	for b.Loop() {
-		took := timed(edit)
-		total, ratios = total+took, append(ratios, 100*float64(timed(bare))/float64(took))
+		wall, cpu := round(edit)
+		bareWall, bareCPU := round(bare)
+		rates, byWall, byCPU = append(rates, crowdSize/wall), append(byWall, 100*bareWall/wall), append(byCPU, 100*bareCPU/cpu)
 	}
-	slices.Sort(ratios)
-	b.ReportMetric(float64(b.N*crowdSize)/total.Seconds(), "frames/s")
-	b.ReportMetric(ratios[len(ratios)/2], "median-%-of-bare")
+	b.ReportMetric(median(rates), "frames/s")
+	b.ReportMetric(median(byWall), "%-of-bare")
+	b.ReportMetric(median(byCPU), "%-of-bare-by-cpu")
 }
+
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+func median(samples []float64) float64 { return slices.Sorted(slices.Values(samples))[len(samples)/2] }
 
 // BenchmarkReconnect has 5,000 clients connect at once, each to load a view of its own, and reports
 // the longest that a client who was already there waits to see an edit meanwhile.
