@@ -261,15 +261,21 @@ export class Views {
 
   #limitWithholding(view: Subscription): void {
     if (view.live && view.withholding) {
-      view.withholdTimer ??= setTimeout(() => {
-        view.layers = [];
-        this.#dirty.add(view);
-        this.publish();
-      }, maxWithholdMs);
+      view.withholdTimer ??= setTimeout(() => this.#giveWay(view), maxWithholdMs);
     } else {
       clearTimeout(view.withholdTimer);
       view.withholdTimer = undefined;
     }
+  }
+
+  /** Shows the server's rows, keeping only the guesses that they cannot hold: mutations still behind the first. */
+  #giveWay(view: Subscription): void {
+    const queued = [...this.#layers].filter(({ state }) => state === "queued").sort((a, b) => a.at - b.at);
+    const unsent = new Set(queued.slice(1));
+    view.layers = view.layers.filter((layer) => unsent.has(layer));
+    view.rebase(true);
+    this.#dirty.add(view);
+    this.publish();
   }
 }
 

@@ -135,3 +135,13 @@ test("a write that hangs cannot hide other people's changes for long", async () 
   await pass(10_000);
   expect(list.now).toMatchObject({ status: "live", rows: [], pending: false });
 });
+
+test("a mutation that is stuck gives way without hiding the ones queued behind it", async () => {
+  const { client, list, socket } = await live([]);
+  for (const id of ["a", "b"]) track(client.mutate("add", {}, append({ id })));
+  for (const id of [1, 2]) {
+    await socket.patch([add("-", { id })]);
+    await pass(10_000);
+  }
+  expect(list.ids().slice(-3)).toEqual(["a,b", "1,b", "1,2,b"]);
+});
