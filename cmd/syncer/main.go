@@ -31,6 +31,7 @@ type cli struct {
 	Demo    demoCmd    `cmd:"" help:"Show a live wiki, with no set-up."`
 	Serve   serveCmd   `cmd:"" help:"Serve live queries over an existing SQLite file."`
 	Explain explainCmd `cmd:"" help:"Check the queries, and show each one's operators, mode and missing indexes."`
+	Types   typesCmd   `cmd:"" help:"Print TypeScript types for every query and mutation."`
 	Watch   watchCmd   `cmd:"" help:"Show a live query: a table in a terminal, JSON lines when piped."`
 
 	LogLevel string           `help:"The least severe messages to log: ${enum}." enum:"debug,info,warn,error" default:"info"`
