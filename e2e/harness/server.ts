@@ -1,16 +1,27 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
+import { createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { binary } from "./build.js";
 
-/** A loopback HOST:PORT that nothing is listening on. */
+/**
+ * A loopback HOST:PORT that nothing is listening on. It is below the range that the system gives to outgoing
+ * connections, one of which could otherwise take the port while a server is down.
+ */
 export async function freeAddress(): Promise<string> {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), "close");
-  return `127.0.0.1:${String(port)}`;
+  for (;;) {
+    const port = randomInt(20_000, 32_000);
+    const probe = createServer().listen(port, "127.0.0.1");
+    try {
+      await once(probe, "listening");
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === "EADDRINUSE") continue;
+      throw error;
+    }
+    await once(probe.close(), "close");
+    return `127.0.0.1:${port}`;
+  }
 }
 
 /** One run of the binary. It keeps its address across restarts, so that open pages can find it again. */

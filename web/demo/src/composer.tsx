@@ -1,5 +1,5 @@
 import { useQuery } from "@syncer/client/react";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Draft } from "./schema";
 import { languageName, Words } from "./text";
 import type { Wiki } from "./wiki";
@@ -13,8 +13,8 @@ interface Props {
 
 /** The dialog that edits a page, or creates one when the draft has no base. */
 export function Composer({ wiki, start, onSave, onClose }: Props) {
-  const [draft, setDraft] = useState(start);
   const creating = start.base === undefined;
+  // The draft's own language comes first, which makes it the one selected.
   const languages = new Set([start.wiki, ...useQuery(wiki, "languages", {}).rows.map((row) => row.wiki)]);
   // The page is live here too, so a visitor sees a rival edit before deciding to overwrite it.
   const current = useQuery(wiki, "page", creating ? null : { wiki: start.wiki, title: start.title });
@@ -23,15 +23,10 @@ export function Composer({ wiki, start, onSave, onClose }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);
 
-  const bind = (name: keyof Draft) => ({
-    value: draft[name],
-    onInput: (event: { currentTarget: { value: string } }) => {
-      const { value } = event.currentTarget;
-      setDraft((earlier) => ({ ...earlier, [name]: value }));
-    },
-  });
   const submit = (event: Event) => {
     event.preventDefault();
+    const typed = Object.fromEntries(new FormData(event.currentTarget as HTMLFormElement)) as Partial<Draft>;
+    const draft = { ...start, ...typed };
     dialog.current?.close();
     onSave(creating ? { ...draft, title: draft.title.trim() } : { ...draft, base });
   };
@@ -44,11 +39,11 @@ export function Composer({ wiki, start, onSave, onClose }: Props) {
           <div class="naming">
             <label class="field">
               Title
-              <input required pattern=".*\S.*" maxLength={255} dir="auto" {...bind("title")} />
+              <input required pattern=".*\S.*" maxLength={255} dir="auto" name="title" defaultValue={start.title} />
             </label>
             <label class="field">
               Language
-              <select {...bind("wiki")}>
+              <select name="wiki">
                 {[...languages].map((code) => (
                   <option key={code} value={code}>
                     {languageName(code)}
@@ -65,11 +60,11 @@ export function Composer({ wiki, start, onSave, onClose }: Props) {
         )}
         <label class="field">
           Text
-          <textarea rows={7} dir="auto" {...bind("body")} />
+          <textarea rows={7} dir="auto" name="body" defaultValue={start.body} />
         </label>
         <label class="field">
           Summary
-          <input dir="auto" {...bind("comment")} />
+          <input dir="auto" name="comment" defaultValue={start.comment} />
         </label>
         <div class="actions">
           <button type="button" onClick={() => dialog.current?.close()}>

@@ -4,7 +4,9 @@ import "../../ui/src/theme.css";
 import "./layout.css";
 import "./lists.css";
 import { App } from "./app";
+import { paceRedraws } from "./motion";
 
+paceRedraws();
 render(<App />, document.body);
 
 // Browsers offer service workers only on HTTPS and loopback. Without one, a reload needs the server.

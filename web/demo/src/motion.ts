@@ -1,6 +1,23 @@
+import { options } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 
 const longestMs = 420;
+const shortestRestMs = 30;
+
+/**
+ * Makes Preact rest after each redraw for twice as long as it took, so that updates which arrive meanwhile share
+ * the next one. A fast stream brings them quicker than a browser can lay them out, and it would fall ever further behind.
+ */
+export function paceRedraws(): void {
+  let restedAt = 0;
+  options.debounceRendering = (redraw) =>
+    setTimeout(() => {
+      const start = performance.now();
+      redraw();
+      const end = performance.now();
+      restedAt = end + Math.max(shortestRestMs, 2 * (end - start));
+    }, restedAt - performance.now());
+}
 
 /**
  * Returns a ref for a positioned list. When `rows` changes, its children glide from where they were
