@@ -2,7 +2,7 @@
 import { execSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { root, test as base } from "./harness/index.js";
+import { binary, root, test as base } from "./harness/index.js";
 
 const guide = readFileSync(join(root, "docs", "guide.md"), "utf8");
 
@@ -22,7 +22,8 @@ export function argumentsOf(name: string, swaps?: Record<string, string>): strin
 export const test = base.extend<{ shell: (name: string) => void }>({
   shell: [
     async ({ scratch }, provide) => {
-      const shell = (name: string) => void execSync(example(name), { cwd: scratch.path });
+      const shell = (name: string) =>
+        void execSync(example(name).replace(/^syncer /, `"${binary}" `), { cwd: scratch.path });
       shell("create");
       scratch.write("queries.sql", example("queries.sql"));
       await provide(shell);

@@ -24,7 +24,6 @@ const project = {
     import { createRoot } from "react-dom/client";
     import App from "./App";
     createRoot(document.getElementById("root")!).render(<StrictMode><App /></StrictMode>);`,
-  "src/schema.ts": example("src/schema.ts"),
 };
 
 /** Installs the tarball with npm. The project's other packages are the checkout's, so that no registry is needed. */
@@ -44,6 +43,7 @@ test("the package type-checks, loads in Node and shows a live list", async ({ pa
   const address = await freeAddress();
   const server = await syncer(...argumentsOf("serve-vite", { "localhost:5173": address }));
   install(scratch);
+  shell("types");
   scratch.write("src/App.tsx", example("src/App.tsx", { "http://127.0.0.1:4870": server.url }));
   cpSync(join(root, "e2e", "pack-types.ts"), join(scratch.path, "src", "types.ts"));
 
