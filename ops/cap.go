@@ -1,6 +1,10 @@
 package ops
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/syncer/syncer/internal/value"
+)
 
 // capped is Cap, the unordered top-N window: for a LIMIT with no ORDER BY, and for the witnesses of an
 // EXISTS.
@@ -63,6 +67,25 @@ func (c capped) apply(env *Env, p *Partition) error {
 	}
 	if len(p.rows) < p.need() && !p.complete {
 		return c.fill(env, p)
+	}
+	return nil
+}
+
+// prefer puts first those of the rows shown before that still match, so that a reload changes no more than it must.
+func (c capped) prefer(env *Env, p *Partition, shown []*value.Object) error {
+	loaded := slices.Clone(p.rows)
+	p.dropWhere(func(*row) bool { return true })
+	admit := c.admitter(p)
+	for _, object := range shown {
+		r, err := c.fetchByKey(env, p, object.ID)
+		if err != nil {
+			return err
+		} else if r != nil {
+			admit(r)
+		}
+	}
+	for _, r := range loaded {
+		admit(r)
 	}
 	return nil
 }

@@ -113,7 +113,7 @@ func (n *node) fetch(env *Env, p *Partition, s seek, limit int, visit func(*row)
 }
 
 // heldBytes bounds what one partition may load, skipped rows, slack and hidden groups included.
-func (e *Env) heldBytes() int { return 4 * e.MaxBytes }
+func (e *Env) heldBytes() int { return 8 * e.MaxBytes }
 
 // refetch fetches the rows of each dirty key in p's edit.
 func (n *node) refetch(env *Env, p *Partition, visit func(*row) bool) error {
@@ -133,9 +133,14 @@ func (n *node) refetch(env *Env, p *Partition, visit func(*row) bool) error {
 
 // fetchByKey returns the row of a Cap that has that key, or nil.
 func (n *node) fetchByKey(env *Env, p *Partition, key string) (found *row, err error) {
-	values := make(value.Row, len(n.Key))
-	for i, term := range n.Key {
-		values[i], key = term.CutKey(key)
+	var values value.Row
+	for key != "" {
+		var v value.Value
+		v, key = value.Order{}.CutKey(key)
+		values = append(values, v)
+	}
+	if len(values) != len(n.Key) {
+		return nil, nil // It is from before a migration.
 	}
 	err = n.fetch(env, p, seek{sql: n.sql.byKey, values: values}, 1, func(r *row) bool {
 		found = r

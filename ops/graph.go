@@ -100,9 +100,13 @@ func (g *Graph) build(plan *Node) *node {
 }
 
 // Hold loads the root partition for these parameters, which must not be held already. It lives until
-// Release, even when it has failed.
-func (g *Graph) Hold(env *Env, params value.Row) *Partition {
+// Release, even when it has failed. shown holds the rows of an earlier partition, for a Cap to keep.
+func (g *Graph) Hold(env *Env, params value.Row, shown ...*value.Object) *Partition {
 	p := g.root.acquire(env, params, nil)
+	if c, ok := g.root.window.(capped); ok && p.live() && len(shown) > 0 {
+		p.err = c.prefer(env, p, shown)
+		p.recount()
+	}
 	p.settle(env)
 	g.finish()
 	return p

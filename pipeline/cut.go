@@ -10,7 +10,7 @@ import (
 type cut struct {
 	version uint64
 	entries []entry
-	acks    []Done
+	acks    []ack
 }
 
 // entry has a result, or the run that will give one.
@@ -148,7 +148,7 @@ func (s *Session) takeCut() {
 		return true
 	})
 	for len(s.acks) > 0 && s.acks[0].serial < firstLeft {
-		c.acks, s.acks = append(c.acks, s.acks[0].Done), s.acks[1:]
+		c.acks, s.acks = append(c.acks, s.acks[0]), s.acks[1:]
 	}
 	if waits {
 		s.cut = &cut{c.version, slices.Clone(c.entries), c.acks}

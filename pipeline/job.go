@@ -183,7 +183,7 @@ func (p *Pipeline) record(r *run) {
 		v.lastRun, v.query.lastRun = r.took, r.took
 		v.query.busy += r.took
 	}
-	if v.latest != r {
+	if v.blame(r.loadErr); v.latest != r {
 		return
 	}
 	if v.latest = nil; v.root != nil {
@@ -216,9 +216,7 @@ func (p *Pipeline) adopt(r *run, caughtUp map[*plan.Plan]bool) {
 		caughtUp[r.plan] = err == nil
 	}
 	if !caughtUp[r.plan] || r.root.Err() != nil {
-		if sqlite.Is(r.root.Err(), sqlite.Interrupted) {
-			v.restUntil = time.Now().Add(rest)
-		}
+		v.blame(r.root.Err())
 		return
 	}
 	f := v.query.family(r.plan)

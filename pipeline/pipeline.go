@@ -58,7 +58,7 @@ const (
 	// maxCommands bounds the queue of requests to the loop, and how many it takes before it looks up.
 	maxCommands = 256
 	// loopBudget is how long a graph may hold up the loop with SQL. Past it, its slow views go to workers.
-	loopBudget = 250 * time.Millisecond
+	loopBudget = 100 * time.Millisecond
 )
 
 // Pipeline serves the queries of one set over one source.

@@ -20,10 +20,11 @@ type run struct {
 	last     *result // The view's result when the run began, or nil.
 	plain    bool    // Do not load a graph, as it would not be attached.
 
-	result *result
-	root   *ops.Partition // Set if a graph was loaded.
-	err    error
-	took   time.Duration
+	result  *result
+	root    *ops.Partition // Set if a graph was loaded.
+	err     error
+	loadErr error // The graph's error, if the text was run in its place.
+	took    time.Duration
 }
 
 // execute loads the view's graph, or else runs its text. An error in the graph need not be one in the
@@ -34,6 +35,7 @@ func (r *run) execute(env *ops.Env) {
 			return
 		}
 	}
+	r.loadErr = r.err
 	r.result, r.err = r.rerun(env)
 }
 
@@ -43,7 +45,11 @@ func (r *run) load(env *ops.Env) {
 		graph = ops.NewGraph(r.plan.Root)
 		r.job.graphs[r.plan] = graph
 	}
-	root := graph.Hold(env, r.view.params)
+	var shown []*value.Object
+	if r.last != nil {
+		shown = r.last.rows
+	}
+	root := graph.Hold(env, r.view.params, shown...)
 	if r.err = root.Err(); r.err != nil {
 		graph.Release(root)
 		return

@@ -170,6 +170,14 @@ func (s *Session) rebind() {
 	for _, sub := range s.subs {
 		s.bind(sub)
 	}
+	// A cut that is under way was taken for the old bindings, so it is taken again.
+	if c := s.cut; c != nil {
+		for _, e := range c.entries {
+			e.sub.touch()
+		}
+		s.acks, s.cut = append(c.acks, s.acks...), nil
+		s.wake()
+	}
 }
 
 // bind gives sub the view for its request under the present queries and claims.

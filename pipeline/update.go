@@ -75,7 +75,10 @@ func (s *Session) publish(c *cut) {
 		}
 		e.sub.next = e.result
 	}
-	s.outbox.version, s.outbox.done = c.version, append(s.outbox.done, c.acks...)
+	for _, a := range c.acks {
+		s.outbox.done = append(s.outbox.done, a.Done)
+	}
+	s.outbox.version = c.version
 	s.mu.Unlock()
 	s.signal()
 }

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"container/list"
+	"errors"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -28,10 +29,12 @@ type view struct {
 	root   *ops.Partition
 
 	// latest is its newest run that is in flight. It is good for the present commit unless outdated.
-	latest   *run
-	outdated bool
-	lastRun  time.Duration // Negative until there has been one.
-	// Until restUntil it is not attached again, after holding up the loop, or not run again, after timing out.
+	latest     *run
+	outdated   bool
+	lastRun    time.Duration // Negative until there has been one.
+	strikes    int
+	lastStrike time.Time
+	// Until restUntil it is not attached again, after maxStrikes, or not run again, after timing out.
 	restUntil time.Time
 	timedOut  bool
 	due       time.Time
@@ -44,13 +47,29 @@ type view struct {
 
 const (
 	// rest is how long a view that was too slow is spared.
-	rest = 10 * time.Second
+	rest       = 10 * time.Second
+	maxStrikes = 3
 	// These bound the views that nobody subscribes to, whatever Linger is.
 	maxLingering   = 20_000
 	maxLingerBytes = 256 << 20
 )
 
 func (v *view) resting() bool { return v.timedOut && time.Now().Before(v.restUntil) }
+
+// blame notes why a view's partition failed. One that keeps on holding up the loop, or outgrowing what a
+// partition may hold, is rerun as plain text for a while.
+func (v *view) blame(err error) {
+	if !sqlite.Is(err, sqlite.Interrupted) && !errors.Is(err, ops.ErrTooLarge) {
+		return
+	}
+	now := time.Now()
+	if now.Sub(v.lastStrike) > 2*rest {
+		v.strikes = 0
+	}
+	if v.strikes, v.lastStrike = v.strikes+1, now; v.strikes >= maxStrikes {
+		v.restUntil = now.Add(rest)
+	}
+}
 
 // join subscribes sub to the view of q for these parameters.
 func (p *Pipeline) join(sub *subscription, q *query, params value.Row) error {
@@ -162,9 +181,7 @@ func (v *view) notify() {
 // update takes an attached view's result from its partition.
 func (p *Pipeline) update(v *view) {
 	if err := v.root.Err(); err != nil {
-		if sqlite.Is(err, sqlite.Interrupted) {
-			v.restUntil = time.Now().Add(rest)
-		}
+		v.blame(err)
 		p.detach(v)
 		return
 	}

@@ -36,16 +36,30 @@ func (b *builder) needSeek(src *source, columns []int) {
 func (b *builder) needOrder() {
 	for _, src := range b.feeds {
 		order := b.orderIn(src)
-		if len(order) > 0 || len(b.level.sources) == 1 && src.level == b.level {
-			b.needs = append(b.needs, need{table: src.table, equal: b.pinned(src), order: order})
+		// SQLite reads the subquery of an IN by itself, like the only table of a node.
+		if src.level == b.level && (len(order) > 0 || len(b.level.sources) == 1) || is[*ast.InExpr](src.level.site) && len(src.level.sources) == 1 {
+			b.needLoad(src, order)
+		} else if src.level == b.level && !src.optional && b.routings(src, src.conditions()) != nil {
+			b.needLoad(src, nil)
 		}
 		for _, e := range b.edges(src, src.conditions()) {
 			if src.level != b.level {
-				b.needs = append(b.needs, need{table: src.table, equal: slices.Concat(e.fromColumns, b.pinned(src)), order: order})
+				b.needs = append(b.needs, need{table: src.table, equal: slices.Concat(b.pinned(src), e.fromColumns), order: order})
 			} else {
 				b.needSeek(src, e.fromColumns)
 			}
 		}
+	}
+}
+
+// needLoad records a read of src by the columns that a binding fixes. Each side of an OR is a read of its own.
+func (b *builder) needLoad(src *source, order []orderNeed) {
+	routings := b.routings(src, src.conditions())
+	if routings == nil {
+		routings = []ops.Routing{{}}
+	}
+	for _, routing := range routings {
+		b.needs = append(b.needs, need{table: src.table, equal: slices.Concat(routing.Columns, b.pinned(src)), order: order})
 	}
 }
 

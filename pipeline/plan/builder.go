@@ -124,6 +124,9 @@ func (b *builder) replacer() replacer {
 		if a, ok := b.aliases[n]; ok && a.at == b.level {
 			return "(" + b.sql(a.expr) + ")"
 		}
+		if deduced, ok := n.(*ast.BinaryExpr); ok && n.End() == 0 {
+			return fmt.Sprintf("(%s) = (%s)", b.sql(deduced.X), b.sql(deduced.Y))
+		}
 		switch r, ok := b.refs[n]; {
 		case ok && r.src.derived == b.level:
 			return b.unwrap(r)

@@ -14,12 +14,15 @@ import (
 // label names the node's operators, in the order that a change passes through them.
 func (b *builder) label() {
 	l, n := b.level, b.node
-	var joined, tested []string
+	var joined, tested, others []string
 	for _, src := range b.feeds {
-		if src.level == l {
+		switch {
+		case src.level == l:
 			joined = append(joined, src.table.name)
-		} else {
+		case is[*ast.ExistsExpr](src.level.site) || is[*ast.InExpr](src.level.site):
 			tested = append(tested, src.table.name)
+		default:
+			others = append(others, src.table.name)
 		}
 	}
 	var steps []string
@@ -31,6 +34,7 @@ func (b *builder) label() {
 	step(len(joined) == 0, "Constant")
 	step(len(joined) == 1, "Source", strings.Join(joined, ""))
 	step(len(joined) > 1, "Join", strings.Join(joined, ", "))
+	step(len(others) > 0, "Join subquery of", strings.Join(others, ", "))
 	step(len(tested) > 0, "Exists", strings.Join(tested, ", "))
 	step(l.Where != nil, "Filter")
 	step(n.Reduce != nil, "Reduce by deltas")
@@ -77,10 +81,14 @@ func (b *builder) noteRouting(i int, dirties string) {
 		how = "visits every partition, as no equality ties it to a parameter"
 	}
 	if dirties != "" && reach.Link == nil {
-		how += ", and reloads all the " + dirties
+		how += "; it dirties all " + dirties
 	} else if dirties != "" {
 		cells := b.node.Links[*reach.Link].Cells
-		how += fmt.Sprintf(", and fetches again the %s with its %s", dirties, strings.ReplaceAll(b.node.Cells[cells[0]], `"`, ""))
+		by := make([]string, len(cells))
+		for i, cell := range cells {
+			by[i] = strings.ReplaceAll(b.node.Cells[cell], `"`, "")
+		}
+		how += fmt.Sprintf("; it dirties %s by %s", dirties, strings.Join(by, ", "))
 	}
 	b.routing = append(b.routing, fmt.Sprintf("a change to %s %s", src.table.name, how))
 }
@@ -94,25 +102,21 @@ func plainNames(src *source, columns []int) string {
 }
 
 func (b *builder) explain(plan *Plan) {
-	plan.Routing = append(plan.Routing, b.routing...)
-	// An index that serves a longer need may serve a shorter one too.
-	needs := b.allNeeds()
-	slices.SortStableFunc(needs, func(x, y need) int { return cmp.Compare(len(y.equal)+len(y.order), len(x.equal)+len(x.order)) })
-	plan.Indexes = advise(needs)
+	var needs []need
 	var visit func(b *builder)
 	visit = func(b *builder) {
+		for _, line := range b.routing {
+			if !slices.Contains(plan.Routing, line) {
+				plan.Routing = append(plan.Routing, line)
+			}
+		}
+		needs = append(needs, b.needs...)
 		for _, child := range b.children {
-			plan.Routing = append(plan.Routing, child.routing...)
 			visit(child)
 		}
 	}
 	visit(b)
-}
-
-func (b *builder) allNeeds() []need {
-	needs := slices.Clone(b.needs)
-	for _, child := range b.children {
-		needs = append(needs, child.allNeeds()...)
-	}
-	return needs
+	// An index that serves a longer need may serve a shorter one too.
+	slices.SortStableFunc(needs, func(x, y need) int { return cmp.Compare(len(y.equal)+len(y.order), len(x.equal)+len(x.order)) })
+	plan.Indexes = advise(needs)
 }

@@ -203,8 +203,7 @@ func (b *builder) witness(src *source) *int {
 	if len(route) != mentions || slices.ContainsFunc(route, func(t ops.RouteTerm) bool { return t.List != "" }) {
 		return nil
 	}
-	child.node.Window, child.routing = ops.Cap, nil
-	child.label()
+	child.node.Window, child.node.Label, child.routing = ops.Cap, "Source "+src.table.name+" → Cap of witnesses", nil
 	if index, ok := b.addChild(child, true); ok {
 		return &index
 	}

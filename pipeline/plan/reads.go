@@ -7,18 +7,25 @@ import (
 	"github.com/sqlc-dev/meyer/lexer"
 	"github.com/sqlc-dev/meyer/token"
 
-	"github.com/syncer/syncer/internal/value"
+	"github.com/syncer/syncer/internal/sqlite"
 )
 
 var dateFunctions = []string{"date", "time", "datetime", "julianday", "unixepoch", "strftime", "timediff"}
 
 // findReads works out what can change a query's result. It needs no syntax tree, so it serves every query.
 func (q *Query) findReads() error {
-	// The compiled program names every b-tree that it opens, through any views.
+	// The compiled program names every b-tree that it opens, through any views. It is compiled afresh, as an
+	// EXPLAIN that stayed prepared would not notice a change of schema.
+	program, err := q.catalog.prepare("EXPLAIN " + q.SQL)
+	if err != nil {
+		return err
+	}
+	defer program.Close()
 	pages := map[int64]bool{}
-	err := q.catalog.env.Each("EXPLAIN "+q.SQL, nil, func(op value.Row) error {
-		if name := op[1].Bytes(); (name == "OpenRead" || name == "ReopenIdx") && op[4].Int() == 0 {
-			pages[op[3].Int()] = true
+	err = program.Each(nil, func(op *sqlite.Stmt) error {
+		const opcode, rootPage, database = 1, 3, 4
+		if name := op.Value(opcode).Bytes(); (name == "OpenRead" || name == "ReopenIdx") && op.Value(database).Int() == 0 {
+			pages[op.Value(rootPage).Int()] = true
 		}
 		return nil
 	})
@@ -45,7 +52,7 @@ func (q *Query) scan(sql string, virtual bool, seen map[string]bool) {
 	tokens := lexer.Lex(sql)
 	for i, t := range tokens {
 		word := fold(strings.Trim(t.Text(sql), "\"'`[]"))
-		q.scanClock(word, tokens[i:])
+		q.scanClock(word, len(word) < t.End-t.Pos, tokens[i:])
 		q.Anything = q.Anything || word == "dbstat" || word == "sqlite_dbpage" || strings.HasPrefix(word, "pragma_")
 		o, known := q.catalog.objects[word]
 		if virtual && known && o.kind == "table" && !o.isVirtual() {
@@ -64,14 +71,14 @@ func (q *Query) scan(sql string, virtual bool, seen map[string]bool) {
 	}
 }
 
-func (q *Query) scanClock(word string, from []token.Token) {
+func (q *Query) scanClock(word string, quoted bool, from []token.Token) {
 	kind := func(i int) token.Kind { return from[min(i, len(from)-1)].Kind }
 	if slices.Contains(dateFunctions, word) && kind(1) == token.LP {
 		q.dates = true
 		// With no time given, they use the present.
 		q.Clock = q.Clock || kind(2) == token.RP || word == "strftime" && kind(3) == token.RP
 	}
-	q.now = q.now || meansNow(word) && (kind(0) == token.STRING || kind(0) == token.ID)
+	q.now = q.now || quoted && meansNow(word)
 	q.Clock = q.Clock || kind(0) == token.CTIME_KW || q.dates && q.now
 }
 

@@ -70,6 +70,10 @@ func (b *builder) keyByGroup() {
 	for _, e := range l.GroupBy {
 		b.addKey(b.cell(e))
 	}
+	// An aggregate that a wrapper does not show still makes the groups, and may pick their bare columns.
+	for i := 0; i < len(l.aggregates) && b.top != l; i++ {
+		b.cell(l.aggregates[i])
+	}
 	if len(n.Key) > 0 {
 		numbers := make([]string, len(n.Key))
 		for i, term := range n.Key {
