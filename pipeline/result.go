@@ -65,13 +65,18 @@ func (r *result) since(from *result, limit int) string {
 	tag := from.tag()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.patchFrom != tag {
-		// A short patch is worth more bytes than the rows, as it lets a client keep the rows that it has.
-		const short = 1024
-		r.patch, _ = patch.Diff(from.rows, r.rows, min(limit, max(r.size, short)))
+	if r.patchFrom != tag || r.patch == "" && limit > r.worthwhile() {
+		r.patch, _ = patch.Diff(from.rows, r.rows, limit)
 		r.patchFrom = tag
 	}
 	return r.patch
+}
+
+// worthwhile is the size past which the rows are better than a patch. A short patch is worth more bytes than
+// the rows, as it lets a client keep the rows that it has.
+func (r *result) worthwhile() int {
+	const short = 1024
+	return max(r.size, short)
 }
 
 func (r *result) json() string {

@@ -49,6 +49,15 @@ func TestReplacingSendsOnlyTheNewRows(t *testing.T) {
 	}
 }
 
+func TestReplacingIsAPatchEvenWhenTheRowsAreShorter(t *testing.T) {
+	c := newRig(t, notes+"WITH RECURSIVE n(i) AS (SELECT 4 UNION ALL SELECT i + 1 FROM n WHERE i < 99) INSERT INTO note (id) SELECT i FROM n;", first, Options{}).connect()
+	old := c.sub("first", `{"n":2}`)
+	h := c.ask(Request{Name: "first", Params: params(`{"n":99}`), Replaces: &old.id}, old)
+	if c.sync(); strings.Count(h.last.Patch, "add") != 97 {
+		t.Errorf("got %+v", h.last)
+	}
+}
+
 func TestLingeringViewsExpire(t *testing.T) {
 	r := newRig(t, notes, first, Options{Linger: 10 * time.Millisecond})
 	c := r.connect()

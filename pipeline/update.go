@@ -128,6 +128,9 @@ func (s *Session) Take(u *Update) bool {
 
 func (sub *subscription) deliver(r *result, maxPatch int) View {
 	from := sub.sent
+	if sub.replaces == nil {
+		maxPatch = min(maxPatch, r.worthwhile())
+	}
 	if old := sub.replaces; old != nil && old.delivered && old.sent.err == nil && (sub.request.Have == "" || sub.request.Have == old.sent.tag()) {
 		from = old.sent
 	}
