@@ -4,7 +4,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/golangci-lint
 NODE_MODULES := node_modules/.package-lock.json
 
-.PHONY: build test test-go test-client test-browser lint bundles check-bundles programs
+.PHONY: bench build test test-go test-client test-browser lint bundles check-bundles programs
 
 build:
 	go build -o syncer ./cmd/syncer
@@ -31,6 +31,12 @@ bundles: $(NODE_MODULES)
 
 check-bundles: $(NODE_MODULES)
 	@bash .ci/check-bundles
+
+# Takes some minutes, and rewrites the figures in docs/performance.md. For one measure: make bench ARGS=--only=latency
+bench: export PATH := $(CURDIR)/.tools/node/bin:$(PATH)
+bench:
+	@bash bench/peers/install
+	cd bench && go run . $(ARGS)
 
 programs:
 	@bash .ci/install-programs

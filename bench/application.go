@@ -1,0 +1,44 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+)
+
+// application is a database and the C program that writes to it.
+type application struct {
+	*stream
+	path   string
+	writer *process
+}
+
+func (l *lab) startApplication(ctx context.Context, pages int64) (*application, error) {
+	program, err := l.compile(ctx, "writer", []string{"cc", "-O2"}, "workload/writer.c", "-lsqlite3")
+	if err != nil {
+		return nil, err
+	}
+	a := &application{stream: newStream(pages)}
+	if a.path, err = l.database(pages); err != nil {
+		return nil, err
+	}
+	a.writer, err = l.start(ctx, program, a.path, "BEGIN IMMEDIATE", insertRevision, touchPage, "COMMIT")
+	return a, err
+}
+
+// write implements server.
+func (a *application) write(_ context.Context, edits []edit, interval time.Duration) (time.Duration, error) {
+	request := fmt.Appendln(nil, len(edits), interval.Nanoseconds())
+	for _, e := range edits {
+		request = fmt.Appendln(request, e.TS, e.Page)
+	}
+	answer, err := a.writer.ask(request)
+	if err != nil {
+		return 0, err
+	}
+	cpu, err := strconv.ParseInt(string(answer), 10, 64)
+	return time.Duration(cpu), err
+}
+
+func (a *application) oracle() oracle { return oracle{path: a.path} }

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/gorilla/websocket"
+)
+
+// object is a JSON object to be sent.
+type object = map[string]any
+
+func (l *lab) get(ctx context.Context, url string) ([]byte, error) {
+	return l.request(ctx, http.MethodGet, url, nil)
+}
+
+// post sends body as JSON, and decodes the answer unless that is nil.
+func (l *lab) post(ctx context.Context, url string, body object, answer any) error {
+	encoded, err := json.Marshal(body)
+	if err != nil {
+		return err
+	}
+	text, err := l.request(ctx, http.MethodPost, url, encoded)
+	if err != nil || answer == nil {
+		return err
+	}
+	return json.Unmarshal(text, answer)
+}
+
+func (l *lab) request(ctx context.Context, method, url string, body []byte) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := l.http.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s: %s: %s", url, response.Status, text)
+	}
+	return text, err
+}
+
+// dial opens a bare WebSocket that lasts for the measure.
+func (l *lab) dial(ctx context.Context, url string, subprotocols ...string) (*websocket.Conn, error) {
+	dialer := websocket.Dialer{Subprotocols: subprotocols}
+	socket, response, err := dialer.DialContext(ctx, url, nil)
+	if err != nil {
+		return nil, err
+	}
+	l.atEnd(func() { _ = socket.Close() })
+	return socket, response.Body.Close()
+}

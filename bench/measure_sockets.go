@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	fanOutSockets = 5000
+	fanOutEdits   = 20
+)
+
+// measureFanOut makes an edit, waits until every socket has its frame, and makes the next. The bare server
+// is then given those same frames. One more client applies them, so that the rows can be checked.
+func measureFanOut(ctx context.Context, l *lab) ([]figure, error) {
+	s, err := l.startSyncer(ctx, standardPages)
+	if err != nil {
+		return nil, err
+	}
+	witness, err := watchBoard(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	ourCrowd, err := s.boardCrowd(ctx, fanOutSockets)
+	if err != nil {
+		return nil, err
+	}
+	bare, bareCrowd, err := l.startBroadcast(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var frames [fanOutEdits][]byte
+	ours := func(ctx context.Context) (reading, error) {
+		defer s.profile(ctx)()
+		return fanOut(s.process, func(i int) (err error) {
+			if _, err = witness.deliver(ctx, witness.edits(1), 0); err == nil {
+				frames[i], err = ourCrowd.receive(ctx)
+			}
+			return err
+		})
+	}
+	theirs := func(ctx context.Context) (reading, error) {
+		return fanOut(bare, func(i int) (err error) {
+			if _, err = bare.ask(append(frames[i], '\n')); err == nil {
+				_, err = bareCrowd.receive(ctx)
+			}
+			return err
+		})
+	}
+	r, err := l.alternate(ctx, ours, theirs)
+	if err != nil {
+		return nil, err
+	}
+	return []figure{
+		{"One board to 5,000 sockets: frames", "a second", r[0][rate], "a bare broadcast", r[1][rate], atLeast(0.8)},
+		{"One board to 5,000 sockets: CPU a frame", "µs", r[0][cpu], "a bare broadcast", r[1][cpu], target{}},
+	}, verify(witness)
+}
+
+func fanOut(server *process, broadcast func(i int) error) (reading, error) {
+	start, before := time.Now(), server.cpu()
+	for i := range fanOutEdits {
+		if err := broadcast(i); err != nil {
+			return nil, err
+		}
+	}
+	const frames = fanOutEdits * fanOutSockets
+	return reading{rate: perSecond(frames, start), cpu: micros(server.cpu()-before, frames)}, nil
+}
+
+func (l *lab) startBroadcast(ctx context.Context) (*process, *crowd, error) {
+	program, err := l.compile(ctx, "broadcast", []string{"go", "build"}, "./broadcast")
+	if err != nil {
+		return nil, nil, err
+	}
+	p, err := l.start(ctx, program)
+	if err != nil {
+		return nil, nil, err
+	}
+	address, err := p.ask(nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	c, err := l.gather(ctx, "ws://"+string(address), fanOutSockets, "")
+	return p, c, err
+}
+
+// measureIdle watches for one whole period of the server's pings, and then shows that all are still served.
+func measureIdle(ctx context.Context, l *lab) ([]figure, error) {
+	s, err := l.startSyncer(ctx, standardPages)
+	if err != nil {
+		return nil, err
+	}
+	witness, err := watchBoard(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	c, err := s.boardCrowd(ctx, 1000)
+	if err != nil {
+		return nil, err
+	}
+	const settle, period = time.Second, 25 * time.Second
+	time.Sleep(settle)
+	stop, before := s.profile(ctx), s.cpu()
+	time.Sleep(period)
+	share := 100 * (s.cpu() - before).Seconds() / period.Seconds()
+	stop()
+	if _, err := witness.deliver(ctx, witness.edits(1), 0); err != nil {
+		return nil, err
+	}
+	if _, err := c.receive(ctx); err != nil {
+		return nil, err
+	}
+	return []figure{{"Idle with 1,000 connections: CPU", "% of a core", share, budget, 1, atMost(1)}}, verify(witness)
+}

@@ -1,0 +1,161 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/syncer/syncer/wsproto"
+)
+
+// syncer is the built binary, with its default settings, beside an application.
+type syncer struct {
+	*application
+	*process
+	lab        *lab
+	url, admin string
+}
+
+func (l *lab) startSyncer(ctx context.Context, pages int64) (*syncer, error) {
+	program, err := l.compile(ctx, "syncer", []string{"go", "build"}, "../cmd/syncer")
+	if err != nil {
+		return nil, err
+	}
+	file, err := l.once("queries.sql", func(path string) error { return os.WriteFile(path, queriesSQL, 0o600) })
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := freeAddresses(2)
+	if err != nil {
+		return nil, err
+	}
+	public, admin := addresses[0].String(), addresses[1].String()
+	s := &syncer{lab: l, url: "http://" + public, admin: "http://" + admin}
+	if s.application, err = l.startApplication(ctx, pages); err != nil {
+		return nil, err
+	}
+	if s.process, err = l.start(ctx, program, "serve", s.path, "--queries", file, "--listen", public, "--admin", admin); err != nil {
+		return nil, err
+	}
+	if err := poll(ctx, func() error { _, err := l.get(ctx, s.url+"/healthz"); return err }); err != nil {
+		return nil, s.explain(err)
+	}
+	return s, nil
+}
+
+// syncerBoard starts a Syncer with one subscriber to the board.
+func (l *lab) syncerBoard(ctx context.Context, pages int64) (*audience, error) {
+	s, err := l.startSyncer(ctx, pages)
+	if err != nil {
+		return nil, err
+	}
+	return watchBoard(ctx, s)
+}
+
+// liveHeap returns the bytes of heap and stacks that survive a collection.
+func (s *syncer) liveHeap(ctx context.Context) (float64, error) {
+	for range 2 { // The second empties the pools.
+		if _, err := s.lab.get(ctx, s.admin+"/debug/pprof/heap?gc=1"); err != nil {
+			return 0, err
+		}
+	}
+	metrics, err := s.lab.get(ctx, s.admin+"/metrics")
+	if err != nil {
+		return 0, err
+	}
+	heap, err := numberAfter(metrics, "go_memstats_heap_alloc_bytes ")
+	if err != nil {
+		return 0, err
+	}
+	stacks, err := numberAfter(metrics, "go_memstats_stack_inuse_bytes ")
+	return heap + stacks, err
+}
+
+// profile takes a second at a time, because the server must be told a profile's length before it starts.
+func (s *syncer) profile(ctx context.Context) (stop func()) {
+	if s.lab.Profile == "" {
+		return func() {}
+	}
+	going, cancel := context.WithCancel(ctx)
+	var done sync.WaitGroup
+	done.Go(func() {
+		for going.Err() == nil {
+			if err := s.saveProfile(ctx, "profile?seconds=1", "cpu"); err != nil {
+				log.Print(err)
+				return
+			}
+		}
+	})
+	return func() { cancel(); done.Wait() }
+}
+
+func (s *syncer) saveProfile(ctx context.Context, request, kind string) error {
+	profile, err := s.lab.get(ctx, s.admin+"/debug/pprof/"+request)
+	if err != nil {
+		return err
+	}
+	name := fmt.Sprintf("%s-%d-%d.prof", kind, s.cmd.Process.Pid, time.Now().UnixMilli())
+	return os.WriteFile(filepath.Join(s.lab.Profile, name), profile, 0o600)
+}
+
+// syncerClient is the project's Go client.
+type syncerClient struct {
+	socket *wsproto.Client
+	views  map[view]*wsproto.Subscription
+}
+
+func (s *syncer) connect(ctx context.Context, views []view) (client, error) {
+	socket, err := wsproto.Dial(ctx, s.url, nil)
+	if err != nil {
+		return nil, err
+	}
+	s.lab.atEnd(socket.Close)
+	c := &syncerClient{socket, map[view]*wsproto.Subscription{}}
+	for _, v := range views {
+		q := wsproto.Query{Name: v.query}
+		if v != board() {
+			q.Params = object{"id": v.id}
+		}
+		if c.views[v], err = socket.Subscribe(ctx, q); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func (c *syncerClient) await(ctx context.Context, v view, ts int64) error {
+	for {
+		var first struct {
+			LastTS int64 `json:"last_ts"`
+		}
+		if rows := c.views[v].Result().Rows; len(rows) > 0 {
+			if err := json.Unmarshal(rows[0], &first); err != nil || first.LastTS >= ts {
+				return err
+			}
+		}
+		select {
+		case <-c.views[v].Changed():
+		case <-c.socket.Done():
+			return c.socket.Err()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (c *syncerClient) rows(v view) ([]page, error) { return decodePages(c.views[v].Result().Rows) }
+
+func decodePages(rows []json.RawMessage) ([]page, error) {
+	pages := make([]page, len(rows))
+	for i, row := range rows {
+		if err := json.Unmarshal(row, &pages[i]); err != nil {
+			return nil, err
+		}
+	}
+	return pages, nil
+}
