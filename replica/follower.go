@@ -87,14 +87,15 @@ func (f *Follower) reset(to *delta.Delta, why error) {
 	f.image, f.pending, f.held = nil, to, why
 }
 
-// Push takes over a Delta that starts at Head, and refuses any other. It waits while delta.MaxBytes
-// are waiting for Advance.
+// Push takes over a Delta that starts at Head, and refuses any other. Ready does not fire before Release,
+// unless delta.MaxBytes are waiting, and then Push waits for Advance.
 func (f *Follower) Push(ctx context.Context, d *delta.Delta) error {
 	for {
 		full, err := f.tryPush(d)
-		if notify(f.ready); !full {
+		if !full {
 			return err
 		}
+		notify(f.ready)
 		select {
 		case <-f.room:
 		case <-ctx.Done():
@@ -117,8 +118,8 @@ func (f *Follower) tryPush(d *delta.Delta) (full bool, err error) {
 	return false, nil
 }
 
-// Release lets Advance go on after a Load or a failure, if Head is the newest state that the caller
-// knows of. It reports whether that was so.
+// Release has what was fed applied, even after a Load or a failure, if Head is the newest state that the
+// caller knows of. It reports whether that was so.
 func (f *Follower) Release(newest delta.State) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -30,6 +30,7 @@ Try "syncer demo", then "syncer serve app.db --queries queries.sql".`
 type cli struct {
 	Demo    demoCmd    `cmd:"" help:"Show a live wiki, with no set-up."`
 	Serve   serveCmd   `cmd:"" help:"Serve live queries over an existing SQLite file."`
+	Follow  followCmd  `cmd:"" help:"Serve from another machine, fed by a serve --nats."`
 	Explain explainCmd `cmd:"" help:"Check the queries, and show each one's operators, mode and missing indexes."`
 	Types   typesCmd   `cmd:"" help:"Print TypeScript types for every query and mutation."`
 	Watch   watchCmd   `cmd:"" help:"Show a live query: a table in a terminal, JSON lines when piped."`

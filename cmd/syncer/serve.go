@@ -27,10 +27,12 @@ type serveCmd struct {
 	dbArg
 	serviceFlags
 	Replica string `help:"Where to keep Syncer's copy of the database, a cache (default: DB-replica)." placeholder:"FILE"`
+
+	Leader leaderFlags `embed:"" group:"Followers"`
 }
 
 func (c *serveCmd) Run(ctx context.Context, log zerolog.Logger) error {
-	return c.serve(ctx, log, service.Local(c.DB, c.Replica))
+	return c.serve(ctx, log, c.Leader.opener(c.DB, c.Replica))
 }
 
 // serviceFlags are the flags of serve that do not depend on where the rows come from.

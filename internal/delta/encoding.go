@@ -16,9 +16,6 @@ const (
 	kindWhole = 1
 
 	minPageSize, maxPageSize = 512, 65536
-
-	// MaxEncodedBytes is the longest encoding of a Delta within MaxBytes.
-	MaxEncodedBytes = headerBytes + MaxBytes + MaxBytes/minPageSize*pageHeaderBytes
 )
 
 var errMalformed = errors.New("the batch is malformed")

@@ -16,6 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/syncer/syncer/internal/sqlite"
+	"github.com/syncer/syncer/internal/value"
 	"github.com/syncer/syncer/pipeline/queries"
 )
 
@@ -65,14 +66,7 @@ func New(ctx context.Context, db Database, current func() *queries.Set, opts Opt
 // committed key before, it returns that answer and runs nothing. Once the block has begun, it is not
 // stopped by ctx. The error is a [*queries.Error].
 func (r *Runner) Mutate(ctx context.Context, name, key string, params map[string]json.RawMessage, claims queries.Claims) (string, error) {
-	block, err := r.current().Find(name, true)
-	if err != nil {
-		return "", err
-	}
-	if r.opts.RequireIdentity && claims == nil && !block.Public {
-		return "", queries.Errorf(queries.Unauthorized, "%q needs a verified identity", name)
-	}
-	args, err := block.Bind(params, claims)
+	block, args, err := Admit(r.current(), name, params, claims, r.opts.RequireIdentity)
 	if err != nil {
 		return "", err
 	}
@@ -86,6 +80,19 @@ func (r *Runner) Mutate(ctx context.Context, name, key string, params map[string
 		return "", r.explain(ctx, name, err)
 	}
 	return answer, nil
+}
+
+// Admit finds a mutation and binds its statements, or says why this client may not run it so.
+func Admit(set *queries.Set, name string, params map[string]json.RawMessage, claims queries.Claims, requireIdentity bool) (*queries.Block, []value.Row, error) {
+	block, err := set.Find(name, true)
+	if err != nil {
+		return nil, nil, err
+	}
+	if requireIdentity && claims == nil && !block.Public {
+		return nil, nil, queries.Errorf(queries.Unauthorized, "%q needs a verified identity", name)
+	}
+	args, err := block.Bind(params, claims)
+	return block, args, err
 }
 
 // explain tells apart a mutation that is wrong, which the client must give up, from a database that

@@ -1,0 +1,151 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/rs/zerolog"
+)
+
+const (
+	// patience is how long the broker or the leader may take to answer before it counts as away.
+	patience = 5 * time.Second
+
+	// maxPart is the most that one message carries, if the broker allows as much. partOverhead is room for
+	// its envelope and headers.
+	maxPart, partOverhead = 256 << 10, 512
+	// maxPulled bounds the messages on their way to a follower, to half of what makes a broker drop a client.
+	maxPulled = 128
+	// maxExpanded bounds what a batch, a call or an answer may decompress to.
+	maxExpanded = 256 << 20
+
+	firstRetry, slowestRetry = 50 * time.Millisecond, 2 * time.Second
+)
+
+var errDisconnected = errors.New("the connection to NATS was lost")
+
+// dialer makes a node's connections, and holds what outlasts them.
+type dialer struct {
+	name    string
+	options nats.Options
+	log     zerolog.Logger
+	// These serve any number of goroutines, and start none.
+	compressor   *zstd.Encoder
+	decompressor *zstd.Decoder
+}
+
+func newDialer(opts Options, log zerolog.Logger) (*dialer, error) {
+	options, err := opts.resolve()
+	if err != nil {
+		return nil, err
+	}
+	d := &dialer{name: opts.Name, options: options, log: log.With().Str("nats_name", opts.Name).Logger()}
+	if d.compressor, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(2)); err != nil {
+		return nil, err
+	}
+	d.decompressor, err = zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxExpanded))
+	return d, err
+}
+
+// broker is one connection, and one database's share of the server at its other end.
+type broker struct {
+	*dialer
+	conn *nats.Conn
+	js   jetstream.JetStream
+}
+
+// connected runs work on a new connection, with a context that ends if that is lost.
+func (d *dialer) connected(ctx context.Context, work func(context.Context, *broker) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	options := d.options
+	options.ClosedCB = func(*nats.Conn) { cancel(errDisconnected) }
+	conn, err := options.Connect()
+	if err != nil {
+		return fmt.Errorf("cannot connect to NATS: %w", err)
+	}
+	defer conn.Close()
+	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(patience))
+	if err != nil {
+		return err
+	}
+	err = work(ctx, &broker{d, conn, js})
+	switch {
+	case err == nil, errors.Is(err, errRival):
+		return err
+	case conn.IsClosed():
+		return errDisconnected
+	case conn.LastError() != nil: // A permissions violation, which otherwise looks like a timeout.
+		return fmt.Errorf("%w (%w)", err, conn.LastError())
+	case errors.Is(err, nats.ErrNoResponders):
+		return fmt.Errorf("%w: is JetStream enabled (nats-server -js)?", err)
+	}
+	return err
+}
+
+// retry repeats attempt until ctx ends or it returns nil, and logs each new reason why it failed. An
+// attempt reports whether it got far enough for the next to start afresh, with a short wait.
+func (d *dialer) retry(ctx context.Context, warning string, attempt func() (worked bool, err error)) {
+	wait, logged := firstRetry, ""
+	for {
+		worked, err := attempt()
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		if worked {
+			wait, logged = firstRetry, ""
+		}
+		if err.Error() != logged {
+			logged = err.Error()
+			d.log.Warn().Err(err).Msg(warning)
+		}
+		select {
+		case <-time.After(wait):
+			wait = min(2*wait, slowestRetry)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// consume reads a stream until ctx ends or stop is called. Nothing is acknowledged or sent again: the
+// caller notices a gap by itself. The broker drops the consumer soon after its last pull.
+func (b *broker) consume(ctx context.Context, stream string, config jetstream.ConsumerConfig) (_ jetstream.MessagesContext, stop func(), _ error) {
+	config.AckPolicy, config.InactiveThreshold = jetstream.AckNonePolicy, time.Minute
+	config.MemoryStorage, config.Replicas = true, 1
+	consumer, err := b.js.CreateConsumer(ctx, stream, config)
+	if err != nil {
+		return nil, nil, err
+	}
+	messages, err := consumer.Messages(jetstream.PullMaxMessages(maxPulled))
+	if err != nil {
+		return nil, nil, err
+	}
+	forget := context.AfterFunc(ctx, messages.Stop)
+	return messages, func() { forget(); messages.Stop() }, nil
+}
+
+func (b *broker) subject(tokens ...string) string {
+	return "syncer." + b.name + "." + strings.Join(tokens, ".")
+}
+
+// partBytes returns how much to put in one message.
+func (b *broker) partBytes() int {
+	return max(partOverhead, min(maxPart, int(b.conn.MaxPayload())-partOverhead))
+}
+
+func notify(c chan<- struct{}) { offer(c, struct{}{}) }
+
+// offer sends a value if there is room for it.
+func offer[T any](c chan<- T, value T) {
+	select {
+	case c <- value:
+	default:
+	}
+}
