@@ -118,7 +118,7 @@ func (s *server) unusedAddresses() (first, second string) {
 		if err != nil {
 			s.t.Fatal(err)
 		}
-		defer listener.Close() //nolint:errcheck // It was never used.
+		defer listener.Close() // It was never used.
 		addresses[i] = listener.Addr().String()
 	}
 	return addresses[0], addresses[1]
@@ -143,7 +143,7 @@ func (s *server) get(address, path string) (status int, body string) {
 	if err != nil {
 		return 0, ""
 	}
-	defer response.Body.Close() //nolint:errcheck // It was only read.
+	defer response.Body.Close() // It was only read.
 	content, _ := io.ReadAll(response.Body)
 	return response.StatusCode, string(content)
 }

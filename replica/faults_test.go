@@ -141,19 +141,15 @@ func TestTheAuditFindsNothingInAFaithfulCopy(t *testing.T) {
 }
 
 func TestTheAuditMendsAChangeThatNothingAnnounced(t *testing.T) {
-	for _, file := range []string{"app.db", "app.db-replica"} {
-		t.Run("in "+file, func(t *testing.T) {
-			r := newRig(t, oneTable+fill("t", 1000, 1000)+"INSERT INTO t VALUES (5000, 'needle')", "t")
-			r.close()
-			path := strings.TrimSuffix(r.path, "app.db") + file
-			content, err := os.ReadFile(path)
+	for _, suffix := range []string{"-wal", "-replica-wal"} {
+		t.Run("in app.db"+suffix, func(t *testing.T) {
+			r := newRig(t, oneTable+fill("t", 1000, 1000), "t")
+			r.app().run("INSERT INTO t VALUES (5000, 'needle')")
+			_, err := r.Advance(t.Context()) // With no query after it, which would cache the page.
 			must(t, err)
-			// Bytes that change through a mapping, after its first write, leave the file's time alone.
-			mapped := mapFile(t, path, len(content))
-			at := strings.Index(string(content), "needle")
-			mapped[at] = 'n'
-			r.open()
-			copy(mapped[at:], "noodle")
+			content, err := os.ReadFile(r.path + suffix)
+			must(t, err)
+			overwrite(t, r.path+suffix, int64(strings.LastIndex(string(content), "needle")), []byte("noodle"))
 			for range 4 { // Enough for one round of the file.
 				r.audit.last = time.Time{}
 				_, err = r.Advance(t.Context())
@@ -164,14 +160,4 @@ func TestTheAuditMendsAChangeThatNothingAnnounced(t *testing.T) {
 			equal(t, "mismatches", r.metric("audit_mismatches_total"), 1)
 		})
 	}
-}
-
-func mapFile(t *testing.T, path string, size int) []byte {
-	t.Helper()
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
-	must(t, err)
-	mapped, err := unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	must(t, errors.Join(err, file.Close()))
-	t.Cleanup(func() { must(t, unix.Munmap(mapped)) })
-	return mapped
 }

@@ -100,7 +100,7 @@ func TestEveryBatchIsOneCommitUnderARacingWriter(t *testing.T) {
 				script += fmt.Sprintf("UPDATE t SET n = n + iif(id < 100, 1, -1) WHERE id IN (%d, %d); %s\n", i*7%100, 100+i*13%100, after)
 			}
 			app := r.app()
-			go fmt.Fprintln(app.in, script) //nolint:errcheck // A failure shows as missing commits.
+			go fmt.Fprintln(app.in, script) // A failure shows as missing commits.
 			for done, deadline := int64(0), time.Now().Add(patience); done < 2000; {
 				r.advance()
 				sums := r.query("SELECT sum(n), sum(n) FILTER (WHERE id < 100) FROM t")[0]

@@ -93,12 +93,12 @@ func (r *Replica) Ready() <-chan struct{} { return r.source.Ready() }
 func (r *Replica) Advance(ctx context.Context) (Batch, error) {
 	r.auditSome(ctx)
 	asked := r.feed.asked()
-	result, whole, err := r.catchUp(ctx)
+	result, rescanned, err := r.catchUp(ctx)
 	r.feed.answer(asked, r.store, err)
 	if ctx.Err() == nil {
 		r.report(err)
 	}
-	if whole {
+	if rescanned {
 		r.metrics.rescans.Inc()
 	}
 	if result.Moved {
@@ -107,19 +107,25 @@ func (r *Replica) Advance(ctx context.Context) (Batch, error) {
 	return batchOf(result), err
 }
 
-// catchUp also reports whether it went through every page.
-func (r *Replica) catchUp(ctx context.Context) (result store.Result, whole bool, err error) {
-	apply := func(u page.Update) (err error) {
-		result, err = r.feed.apply(ctx, r.store, u)
-		whole = u.Whole && err == nil
-		return err
+// target is the store as the source sees it, for one Advance.
+type target struct {
+	*store.Store
+	feed   *Feed
+	result store.Result
+}
+
+func (t *target) Apply(ctx context.Context, u page.Update) (err error) {
+	t.result, err = t.feed.apply(ctx, t.Store, u)
+	return err
+}
+
+func (r *Replica) catchUp(ctx context.Context) (_ store.Result, rescanned bool, err error) {
+	to := &target{Store: r.store, feed: r.feed}
+	rescanned, err = r.source.Read(ctx, to)
+	if errors.Is(err, store.ErrDiscarded) {
+		rescanned, err = r.source.Read(ctx, to)
 	}
-	sound := r.store.Sound()
-	err = r.source.Read(ctx, !sound, apply)
-	if err != nil && sound && !r.store.Sound() {
-		err = r.source.Read(ctx, true, apply)
-	}
-	return result, whole, err
+	return to.result, rescanned, err
 }
 
 // report keeps the outcome of an Advance for Health, and logs each change of it.

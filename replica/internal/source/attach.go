@@ -16,21 +16,20 @@ const quiet = 100 * time.Millisecond
 func (s *Source) maintain(ctx context.Context) error {
 	s.mu.Lock()
 	s.check()
-	lost, settle := s.link == nil || s.stale, s.unsettled()
+	due := s.unsettled()
+	s.mu.Unlock()
+	if due {
+		if err := s.settle(); err != nil {
+			s.log.Debug().Err(err).Msg("settling did not finish") // If it let go of the file, attaching says why.
+		}
+	}
+	s.mu.Lock()
+	lost := s.link == nil || s.stale
 	s.mu.Unlock()
 	if lost {
 		return s.reattach(ctx)
 	}
-	if !settle {
-		return nil
-	}
-	select {
-	case s.writing <- struct{}{}:
-		defer func() { <-s.writing }()
-		return s.settle()
-	default:
-		return nil // A mutation is running, so it is not quiet after all.
-	}
+	return nil
 }
 
 func (s *Source) reattach(ctx context.Context) error {
@@ -125,33 +124,37 @@ func (s *Source) setAsideWAL() {
 // unsettled reports whether this process alone keeps commits in the WAL. With no Syncer, the
 // application's last close would have moved them to the database, where cp and mv expect them.
 func (s *Source) unsettled() bool {
-	if s.link == nil || s.stale || time.Since(s.lastCommit) < quiet || !s.link.shm.Alone(s.connections()) {
-		return false
-	}
-	// A WAL that is empty again still leaves the old file's size in the index.
-	return !s.lastCommit.IsZero()
+	// Any commit counts, even if the WAL was truncated since: the index still holds this file's size.
+	return s.link != nil && !s.stale && !s.lastCommit.IsZero() &&
+		time.Since(s.lastCommit) >= quiet<<min(s.roughSettles, 10) && s.link.shm.Alone(s.connections())
 }
 
-// settle has SQLite's own last close checkpoint and empty the WAL, and attaches again. The caller
-// holds the writing token.
+// settle has SQLite's own last close checkpoint and empty the WAL, and attaches again.
 //
 // Nothing may go unseen while no lock is held. So the last look at the WAL is taken under an exclusive
 // lock, and the emptied WAL is left in place as a witness: a visitor's last close would delete it.
 func (s *Source) settle() error {
+	select {
+	case s.writing <- struct{}{}:
+		defer func() { <-s.writing }()
+	default:
+		return nil // A mutation is running, so it is not quiet after all.
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lastCommit = time.Now() // If this fails, the next try waits too.
 	last, err := s.openLast()
 	if last == nil {
-		return explain(s.name, err)
+		return err
 	}
+	s.roughSettles++
 	old := s.link
-	defer old.close() //nolint:errcheck // Only the WAL is left open, for reading.
+	defer old.close() // Only the WAL is left open, for reading.
 	seen := old.conn.Close() == nil && last.KeepWAL() == nil &&
 		last.Script("PRAGMA locking_mode = EXCLUSIVE; BEGIN IMMEDIATE; ROLLBACK") == nil && s.check()
 	s.unwatch()
 	if err := last.Close(); err != nil {
-		return explain(s.name, err)
+		return err
 	}
 	settled, err := vet(s.path, s.name, false)
 	if err != nil {
@@ -163,6 +166,9 @@ func (s *Source) settle() error {
 	}
 	s.lastCommit = time.Time{}
 	s.adopt(l, !seen || !old.ownsWAL() || !os.SameFile(old.file, settled) || !sameContent(settled, l.file))
+	if !s.gap {
+		s.roughSettles = 0
+	}
 	return nil
 }
 

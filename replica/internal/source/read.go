@@ -2,7 +2,6 @@ package source
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -18,26 +17,47 @@ const (
 	restFactor = 3
 )
 
-// Read offers apply every commit made before the call, as one update. It does not call apply if there
-// is none, unless whole is set. After an error, the next Read offers those commits again.
-func (s *Source) Read(ctx context.Context, whole bool, apply func(page.Update) error) error {
+// Copy is what a Source keeps up to date.
+type Copy interface {
+	// Sound reports whether the copy is as the last update left it. If not, the next is Whole.
+	Sound() bool
+	// Holds reports whether the copy's page is the same.
+	Holds(number uint32, data []byte) bool
+	Apply(context.Context, page.Update) error
+}
+
+// Read applies every commit made before the call to the copy, as one update, and reports whether that
+// took a pass over every page. After an error, the next Read offers those commits again.
+func (s *Source) Read(ctx context.Context, to Copy) (rescanned bool, err error) {
 	started := time.Now()
-	err := s.maintain(ctx)
-	if s.rescan = s.rescan || whole; err == nil && s.take() {
-		err = s.offer(ctx, apply)
+	if !to.Sound() {
+		s.rescan, s.count = true, 0
 	}
+	if err = s.maintain(ctx); err == nil && s.take() {
+		if rescanned = s.rescan; rescanned {
+			err = s.narrow(ctx, to)
+		}
+		if err == nil {
+			err = s.offer(ctx, to)
+		}
+	}
+	rescanned = rescanned || s.rescan
+	s.finish(time.Since(started), rescanned, err)
+	return rescanned && err == nil, err
+}
+
+func (s *Source) finish(took time.Duration, rescanned bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err != nil {
+	if s.failing = err != nil; s.failing {
 		s.behind(s.link == nil)
-		s.notBefore = time.Now().Add(max(quiet, restFactor*time.Since(started)))
-		return err
+		s.notBefore = time.Now().Add(max(quiet, restFactor*took))
+		return
 	}
-	if s.notBefore = (time.Time{}); s.rescan {
-		s.notBefore = time.Now().Add(restFactor * time.Since(started))
+	if rescanned {
+		s.notBefore = time.Now().Add(restFactor * took)
 	}
 	s.taken, s.rescan, s.applying = s.taken[:0], false, time.Time{}
-	return nil
 }
 
 // take moves what has been learnt so far into the owner's hands, and reports whether there is work.
@@ -57,7 +77,7 @@ func (s *Source) take() bool {
 	return torn || s.rescan || len(s.taken) > 0
 }
 
-func (s *Source) offer(ctx context.Context, apply func(page.Update) error) error {
+func (s *Source) offer(ctx context.Context, to Copy) error {
 	u, err := s.begin(ctx)
 	defer s.end()
 	if err != nil {
@@ -69,10 +89,10 @@ func (s *Source) offer(ctx context.Context, apply func(page.Update) error) error
 	} else if u.Pages, err = s.hinted(u); err != nil {
 		return err
 	}
-	if err := apply(u); err != nil {
+	if err := to.Apply(ctx, u); err != nil {
 		return err
 	}
-	s.count = u.Count
+	s.count, s.size = u.Count, u.Size
 	return nil
 }
 
@@ -96,7 +116,7 @@ func (s *Source) begin(ctx context.Context) (page.Update, error) {
 		if seen {
 			slices.Sort(s.numbers)
 			s.numbers = slices.Compact(s.numbers)
-			return page.Update{Size: header.Size(), Count: count, Whole: gap}, nil
+			return page.Update{Size: header.Size(), Count: count, Whole: gap || header.Size() != s.size}, nil
 		}
 		if s.end(); ctx.Err() != nil {
 			return page.Update{}, ctx.Err()
@@ -119,31 +139,37 @@ func (s *Source) hinted(u page.Update) (func(page.Visitor) error, error) {
 	for number := s.count + 1; number <= u.Count; number++ {
 		numbers = append(numbers, number)
 	}
-	stream := func(visit page.Visitor) error {
-		for _, number := range numbers {
-			if err := s.readRange(number, number, visit); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
 	if len(numbers)*u.Size > maxBuffered {
-		return stream, nil
+		return func(visit page.Visitor) error { return s.readEach(numbers, visit) }, nil
 	}
+	return s.buffer(numbers, u.Size)
+}
+
+// buffer reads pages into memory and ends the snapshot. They are valid until its next call.
+func (s *Source) buffer(numbers []uint32, size int) (func(page.Visitor) error, error) {
 	s.contents = s.contents[:0]
-	err := stream(func(_ uint32, data []byte) error {
+	err := s.readEach(numbers, func(_ uint32, data []byte) error {
 		s.contents = append(s.contents, data...)
 		return nil
 	})
 	s.end()
 	return func(visit page.Visitor) error {
 		for i, number := range numbers {
-			if err := visit(number, s.contents[i*u.Size:][:u.Size]); err != nil {
+			if err := visit(number, s.contents[i*size:][:size]); err != nil {
 				return err
 			}
 		}
 		return nil
 	}, err
+}
+
+func (s *Source) readEach(numbers []uint32, visit page.Visitor) error {
+	for _, number := range numbers {
+		if err := s.readRange(number, number, visit); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // readRange passes a visitor's error on as it is.
@@ -162,42 +188,4 @@ func (s *Source) readRange(first, last uint32, visit page.Visitor) error {
 		}
 	}
 	return nil
-}
-
-// ErrUnsure means that a Sample could not tell which pages have changed since the last update.
-var ErrUnsure = errors.New("the database needs a rescan")
-
-// Sample visits those of about that many bytes of pages, from first on, that should be just as the
-// last update left them. It returns the page to go on from, which is 1 after the end.
-func (s *Source) Sample(ctx context.Context, first uint32, bytes int, visit page.Visitor) (uint32, error) {
-	if !s.certain() {
-		return first, ErrUnsure
-	}
-	s.link.conn.DropCache() // The point is to see what is on disk.
-	u, err := s.begin(ctx)
-	defer s.end()
-	if err != nil {
-		return first, err
-	}
-	count := min(s.count, u.Count)
-	last := min(count, first+uint32(bytes/u.Size))
-	err = s.readRange(first, last, func(number uint32, data []byte) error {
-		if _, changed := slices.BinarySearch(s.numbers, number); changed || u.Whole {
-			return nil
-		}
-		return visit(number, data)
-	})
-	if err == nil && (u.Whole || !s.certain()) {
-		err = ErrUnsure
-	}
-	if last == count {
-		last = 0
-	}
-	return last + 1, err
-}
-
-func (s *Source) certain() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.check() && !s.gap && !s.rescan
 }

@@ -42,8 +42,9 @@ type Source struct {
 	// These are the owner's.
 	taken    []uint32 // Hints that a Read has taken and not yet seen applied.
 	rescan   bool     // Likewise for a gap.
-	count    uint32   // The pages in the last update that was applied.
-	numbers  []uint32
+	count    uint32   // The pages in the last update that was applied, and their size.
+	size     int
+	numbers  []uint32 // Scratch space, as is contents.
 	contents []byte
 }
 

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"maps"
 	"os"
 	"path/filepath"
@@ -29,6 +30,8 @@ type mirror struct {
 	app   *sqlite.Conn
 	pages map[uint32]string
 	whole bool // Whether the last update was.
+
+	meanwhile func() // Runs once, in the middle of the next Read.
 }
 
 // newMirror returns a mirror that has caught up, and whose watcher has stopped: the WAL is looked at
@@ -49,7 +52,22 @@ func newMirror(t *testing.T) *mirror {
 	return m
 }
 
-func (m *mirror) apply(u page.Update) error {
+func (m *mirror) Sound() bool { return true }
+
+func (m *mirror) Holds(number uint32, data []byte) bool {
+	m.interrupt()
+	return m.pages[number] == string(data)
+}
+
+func (m *mirror) interrupt() {
+	if meanwhile := m.meanwhile; meanwhile != nil {
+		m.meanwhile = nil
+		meanwhile()
+	}
+}
+
+func (m *mirror) Apply(_ context.Context, u page.Update) error {
+	m.interrupt()
 	m.whole = u.Whole
 	return u.Pages(func(number uint32, data []byte) error {
 		m.pages[number] = string(data)
@@ -57,9 +75,15 @@ func (m *mirror) apply(u page.Update) error {
 	})
 }
 
+func (m *mirror) read() {
+	m.t.Helper()
+	_, err := m.Read(m.t.Context(), m)
+	must(m.t, err)
+}
+
 func (m *mirror) catchUp() {
 	m.t.Helper()
-	must(m.t, m.Read(m.t.Context(), false, m.apply))
+	m.read()
 	m.verify()
 }
 
@@ -84,7 +108,7 @@ func TestACommitJustBeforeTheSnapshotIsInIt(t *testing.T) {
 		must(t, m.app.Script("INSERT INTO a VALUES (1)"))
 		m.take()
 		must(t, m.app.Script(script))
-		must(t, m.offer(t.Context(), m.apply))
+		must(t, m.offer(t.Context(), m))
 		if m.verify(); m.whole != whole {
 			t.Fatalf("after %s, Whole is %v", script, m.whole)
 		}
@@ -95,11 +119,28 @@ func TestWhatIsLearntDuringAnUpdateIsKeptForTheNext(t *testing.T) {
 	for _, script := range []string{"INSERT INTO b VALUES (1)", unseen} {
 		m := newMirror(t)
 		must(t, m.app.Script("INSERT INTO a VALUES (1)"))
-		must(t, m.Read(t.Context(), false, func(u page.Update) error {
+		m.meanwhile = func() { must(t, m.app.Script(script)); m.look() }
+		m.read()
+		m.catchUp()
+	}
+}
+
+func TestALargeFileIsRescannedWithoutHoldingBackItsWAL(t *testing.T) {
+	m := newMirror(t)
+	must(t, m.app.Script("INSERT INTO a VALUES (zeroblob(20000000)); PRAGMA wal_autocheckpoint = 0"))
+	m.catchUp()
+	// Table b's page is in the first stride, and has been read by the time that it changes again.
+	for script, whole := range map[string]bool{"INSERT INTO b VALUES (2)": false, unseen: true} {
+		must(t, m.app.Script("INSERT INTO a VALUES (1); PRAGMA wal_checkpoint(TRUNCATE)"))
+		m.meanwhile = func() {
+			if m.link.conn.InTransaction() {
+				t.Error("a snapshot is open")
+			}
 			must(t, m.app.Script(script))
-			m.look()
-			return m.apply(u)
-		}))
+		}
+		if m.catchUp(); m.whole != whole {
+			t.Fatalf("after %s, Whole is %v", script, m.whole)
+		}
 		m.catchUp()
 	}
 }
@@ -108,10 +149,8 @@ func TestReadyRestsAfterARescanButNotForHints(t *testing.T) {
 	m := newMirror(t)
 	w := watcher{Source: m.Source, poll: idlePoll}
 	must(t, m.app.Script(unseen))
-	must(t, m.Read(t.Context(), false, func(u page.Update) error {
-		time.Sleep(time.Second) // The rest is then three, which no pause of this test will outlast.
-		return m.apply(u)
-	}))
+	m.meanwhile = func() { time.Sleep(time.Second) } // The rest is then three, ample for what follows.
+	m.read()
 	must(t, m.app.Script("INSERT INTO a VALUES (1)"))
 	if !w.survey().work {
 		t.Fatal("an ordinary commit waits")

@@ -24,7 +24,11 @@ type state struct {
 	lastCommit time.Time
 	waiting    time.Time // When hints or gap were first set.
 	applying   time.Time // The same, for what a Read has taken.
-	notBefore  time.Time // Ready rests until then after a rescan or a failure.
+	notBefore  time.Time // Ready does not fire for a gap, or to try again, until then.
+	failing    bool      // Whether the last Read failed.
+	// roughSettles counts those in a row that ended in a gap. Each doubles the wait for the next,
+	// so that a WAL which cannot be emptied does not cause one rescan after another.
+	roughSettles int
 }
 
 // look catches up with the WAL. It returns false if the index cannot be read just now.

@@ -74,7 +74,7 @@ func (w *watcher) survey() findings {
 	sound := w.check()
 	found.commits, w.commits = w.commits, 0
 	found.work = !sound || !w.waiting.IsZero() || w.unsettled()
-	if rest := time.Until(w.notBefore); found.work && rest > 0 && (w.gap || !w.applying.IsZero() || w.link == nil) {
+	if rest := time.Until(w.notBefore); found.work && rest > 0 && (w.gap || w.failing) {
 		found.work, found.next = false, min(rest, w.poll)
 	}
 	return found
@@ -92,7 +92,8 @@ func (w *watcher) wait(ctx context.Context, d time.Duration, events <-chan fsnot
 	select {
 	case <-events:
 		w.lastEvent = time.Now()
-	case <-w.failures: // An overflow of events, which a survey makes good.
+	case err := <-w.failures:
+		w.log.Debug().Err(err).Msg("file events were lost, which the next survey makes good")
 	case <-w.attached:
 	case <-w.timer.C:
 	case <-ctx.Done():

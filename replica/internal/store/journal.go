@@ -84,7 +84,7 @@ func (j *journal) wrote(bytes int) {
 	j.copying.Store(true)
 	j.background.Go(func() {
 		defer j.copying.Store(false)
-		defer conn.Close() //nolint:errcheck // It holds no transaction.
+		defer conn.Close() // It holds no transaction.
 		if conn.Script("PRAGMA synchronous = OFF") == nil {
 			j.checkpoint(conn, "PASSIVE")
 		}

@@ -87,7 +87,7 @@ func defaultOf(text value.Value, affinity value.Affinity) *value.Value {
 	if err != nil {
 		return nil
 	}
-	defer scratch.Close() //nolint:errcheck // Nothing is stored.
+	defer scratch.Close() // Nothing is stored.
 	if scratch.Script("CREATE TABLE t (a); INSERT INTO t VALUES (0)") != nil {
 		return nil
 	}

@@ -17,7 +17,7 @@ import (
 // rebuild writes a new file beside the old and moves it into place. Open snapshots keep the old one.
 func (s *Store) rebuild(ctx context.Context, u page.Update) error {
 	building := s.files.path + buildSuffix
-	defer os.Remove(building) //nolint:errcheck // It is gone already unless something failed.
+	defer os.Remove(building) // It is gone already unless something failed.
 	if err := s.files.takeLock(); err != nil {
 		return err
 	}

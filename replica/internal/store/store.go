@@ -96,11 +96,7 @@ func (s *Store) Apply(ctx context.Context, u page.Update) (Result, error) {
 
 // Matches reports whether a page of the source is in the file.
 func (s *Store) Matches(snapshot *Snapshot, number uint32, data []byte) (bool, error) {
-	same := false
-	err := page.Read(snapshot.Conn, number, func(_ uint32, held []byte) error {
-		same = samePage(number, held, data)
-		return nil
-	})
+	same, err := holds(snapshot.Conn, number, data)
 	return same, s.fault(err)
 }
 
@@ -140,11 +136,28 @@ func (s *Store) detach() error {
 	return err
 }
 
+// Holds is Matches for the present state, with false for a page that cannot be read.
+func (s *Store) Holds(number uint32, data []byte) bool {
+	same, _ := holds(s.writer, number, data)
+	return same
+}
+
+func holds(conn *sqlite.Conn, number uint32, data []byte) (same bool, err error) {
+	err = page.Read(conn, number, func(_ uint32, held []byte) error {
+		same = samePage(number, held, data)
+		return nil
+	})
+	return same, err
+}
+
 // Discard gives up on the file, so that the next update builds it afresh.
 func (s *Store) Discard(why error) {
 	s.log.Warn().Str("replica", s.files.path).AnErr("cause", why).Msg("the replica is unsound and will be rebuilt")
 	_ = s.detach() // The file is about to be replaced.
 }
+
+// ErrDiscarded means that the file was found to be corrupt. The next update rebuilds it.
+var ErrDiscarded = errors.New("it must be rebuilt")
 
 // fault names the replica in an error from it, and discards a file that SQLite finds corrupt.
 func (s *Store) fault(err error) error {
@@ -153,6 +166,7 @@ func (s *Store) fault(err error) error {
 	}
 	if sqlite.Is(err, sqlite.Corrupt) || sqlite.Is(err, sqlite.NotADB) || errors.Is(err, page.ErrMissing) {
 		s.Discard(err)
+		err = fmt.Errorf("%w: %w", ErrDiscarded, err)
 	}
 	return fmt.Errorf("replica %s: %w", s.files.path, err)
 }

@@ -39,9 +39,6 @@ func NewTail(shm, file io.ReaderAt, pageSize int) *Tail {
 // Empty reports whether the log held no commit at the last Look.
 func (t *Tail) Empty() bool { return t.at.last == 0 }
 
-// Bytes returns the length of the log's commits at the last Look.
-func (t *Tail) Bytes() int64 { return t.log.offset(t.at.last + 1) }
-
 // Checkpointed returns a number that changes whenever a checkpoint finishes writing to the database,
 // and at a gap.
 func (t *Tail) Checkpointed() uint64 { return t.ended + uint64(t.at.backfilled) }
