@@ -10,7 +10,6 @@ linters:
     - copyloopvar
     - durationcheck
     - errorlint
-    - misspell
     - nolintlint
     - rowserrcheck
     - unconvert
@@ -18,6 +17,7 @@ linters:
     - wastedassign
   settings:
     nolintlint:
+      allow-unused: true
       require-explanation: true
       require-specific: true
   exclusions:

@@ -14,6 +14,7 @@ import type {
   Client,
   ClientOptions,
   Optimistic,
+  Result,
   Row,
   Schema,
   Snapshot,
@@ -81,7 +82,8 @@ function assemble(options: ClientOptions): Client {
   return {
     status: { get: () => status.value, subscribe: (listener) => status.subscribe(listener) },
     view: (query: string | AdHoc, params?: Row, viewOptions?: ViewOptions) => views.view(query, params, viewOptions),
-    subscribe: (name, params, listener) => views.view(name, params).subscribe(listener),
+    subscribe: (query: string | AdHoc, params: Row, listener: (result: Result) => void) =>
+      views.view(query, params).subscribe(listener),
     fetch: (name, params, init) => fetchOnce(options, name, params, init),
     mutate: (name, params, edits) => queue.add(name, params, edits),
     write,

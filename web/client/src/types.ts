@@ -124,6 +124,7 @@ export interface Client<S extends Schema = AnySchema> {
     params: ParamsOf<S["queries"][N]>,
     listener: (result: Result<RowOf<S["queries"][N]>>) => void,
   ): () => void;
+  subscribe(query: AdHoc, params: Row, listener: (result: Result) => void): () => void;
   /** Runs a query once over HTTP, with no socket. */
   fetch<N extends QueryName<S>>(
     name: N,
