@@ -14,30 +14,35 @@ import (
 // object is a JSON object to be sent.
 type object = map[string]any
 
-func (l *lab) get(ctx context.Context, url string) ([]byte, error) {
-	return l.request(ctx, http.MethodGet, url, nil)
+// caller makes HTTP requests. Those that it makes one after another to one server share a connection.
+type caller struct{ client *http.Client }
+
+func newCaller() caller { return caller{&http.Client{Transport: &http.Transport{}, Timeout: patience}} }
+
+func (c caller) get(ctx context.Context, url string) ([]byte, error) {
+	return c.request(ctx, http.MethodGet, url, nil)
 }
 
 // post sends body as JSON, and decodes the answer unless that is nil.
-func (l *lab) post(ctx context.Context, url string, body object, answer any) error {
+func (c caller) post(ctx context.Context, url string, body object, answer any) error {
 	encoded, err := json.Marshal(body)
 	if err != nil {
 		return err
 	}
-	text, err := l.request(ctx, http.MethodPost, url, encoded)
+	text, err := c.request(ctx, http.MethodPost, url, encoded)
 	if err != nil || answer == nil {
 		return err
 	}
 	return json.Unmarshal(text, answer)
 }
 
-func (l *lab) request(ctx context.Context, method, url string, body []byte) ([]byte, error) {
+func (c caller) request(ctx context.Context, method, url string, body []byte) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	response, err := l.http.Do(request)
+	response, err := c.client.Do(request)
 	if err != nil {
 		return nil, err
 	}

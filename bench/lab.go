@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,14 +19,14 @@ const patience = 2 * time.Minute
 // Its paths are relative to the bench folder, which is the working directory.
 type lab struct {
 	settings
+	caller
 	dir      string
-	http     *http.Client
 	cleanups []func()
 }
 
 func newLab(s settings) (*lab, error) {
 	dir, err := os.MkdirTemp("", "syncer-bench-")
-	return &lab{settings: s, dir: dir, http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: maxWriters}}}, err
+	return &lab{settings: s, dir: dir, caller: newCaller()}, err
 }
 
 func (l *lab) close() {

@@ -22,7 +22,8 @@ type rindled struct {
 	*process
 	lab                         *lab
 	replicator, control, socket string // URLs.
-	writers                     int
+	callers                     []caller
+	writers                     int // How many of the callers share the edits.
 	history                     oracle
 }
 
@@ -45,6 +46,13 @@ func (l *lab) startRindled(ctx context.Context) (*rindled, error) {
 	source := object{"kind": "replicator", "name": "main", "url": "ws://" + feed.String() + "/subscribe"}
 	if r.process, err = l.startDaemon(ctx, "rindled", control, socket, object{"nWorkers": 1, "sources": []object{source}}); err != nil {
 		return nil, err
+	}
+	// The replicator can leave a connection unread for good when several open at once.
+	for i := range maxWriters {
+		r.callers = append(r.callers, newCaller())
+		if err := r.migrate(ctx, r.callers[i]); err != nil {
+			return nil, err
+		}
 	}
 	return r, r.load(ctx)
 }
@@ -86,13 +94,15 @@ func (l *lab) startDaemon(ctx context.Context, name string, http, ws *net.TCPAdd
 	return p, err
 }
 
+// migrate makes the tables, and does nothing when it is repeated.
+func (r *rindled) migrate(ctx context.Context, c caller) error {
+	return c.post(ctx, r.replicator+"/migrate", object{"id": "1", "statements": schemaStatements()}, nil)
+}
+
 // load seeds the replicator, and waits until rindled has the last table.
 func (r *rindled) load(ctx context.Context) error {
-	if err := r.lab.post(ctx, r.replicator+"/migrate", object{"id": "1", "statements": schemaStatements()}, nil); err != nil {
-		return err
-	}
 	for _, sql := range seedStatements(r.pages) {
-		if err := r.commit(ctx, object{"sql": sql}); err != nil {
+		if err := r.commit(ctx, 0, object{"sql": sql}); err != nil {
 			return err
 		}
 	}
@@ -106,13 +116,13 @@ func (r *rindled) load(ctx context.Context) error {
 	})
 }
 
-func (r *rindled) commit(ctx context.Context, statements ...object) error {
-	return r.lab.post(ctx, r.replicator+"/execute-sql-txn", object{"statements": statements}, nil)
+func (r *rindled) commit(ctx context.Context, writer int, statements ...object) error {
+	return r.callers[writer].post(ctx, r.replicator+"/execute-sql-txn", object{"statements": statements}, nil)
 }
 
-func (r *rindled) commitEdit(ctx context.Context, e edit) error {
+func (r *rindled) commitEdit(ctx context.Context, writer int, e edit) error {
 	params := []int64{e.TS, e.Page}
-	return r.commit(ctx, object{"sql": insertRevision, "params": params}, object{"sql": touchPage, "params": params})
+	return r.commit(ctx, writer, object{"sql": insertRevision, "params": params}, object{"sql": touchPage, "params": params})
 }
 
 // write shares the edits among writers by page, so that each page's stay in order. The last is held back
@@ -126,7 +136,7 @@ func (r *rindled) write(ctx context.Context, edits []edit, interval time.Duratio
 			for i := 0; i < last && err == nil; i++ {
 				if int(edits[i].Page)%r.writers == writer {
 					time.Sleep(time.Until(start.Add(time.Duration(i) * interval)))
-					err = r.commitEdit(ctx, edits[i])
+					err = r.commitEdit(ctx, writer, edits[i])
 				}
 			}
 			return err
@@ -135,7 +145,7 @@ func (r *rindled) write(ctx context.Context, edits []edit, interval time.Duratio
 	if err := group.Wait(); err != nil {
 		return 0, err
 	}
-	return 0, r.commitEdit(ctx, edits[last])
+	return 0, r.commitEdit(ctx, 0, edits[last])
 }
 
 func (r *rindled) profile(context.Context) (stop func()) { return func() {} }
