@@ -24,8 +24,6 @@ test("five lines of HTML show a live list", async ({ page, scratch, shell, synce
 
 test("the chat scrolls back in place, fetching only the older rows", async ({ page, scratch, syncer }) => {
   scratch.write("public/chat.html", example("public/chat.html"));
-  // Rows as long as real messages. Very short ones can be cheaper to send again than to patch.
-  scratch.sqlite3("app.db", "UPDATE message SET body = printf('%-100s', body)");
   const changes = viewChanges(page);
   await page.goto(`${(await syncer(...argumentsOf("serve"))).url}/chat.html`);
   const messages = page.locator("#log p");
