@@ -44,7 +44,8 @@ type Request struct {
 type subscription struct {
 	session *Session
 	id      int64
-	request Request
+	request Request // Without its Params.
+	params  []param
 	serial  uint64
 
 	// These belong to the loop. It has a view, or else the error that keeps it from having one.
@@ -63,6 +64,29 @@ type subscription struct {
 	delivered bool
 	sent      *result // What the client holds, as far as is known.
 	replaces  *subscription
+}
+
+// param is an entry of Request.Params. A list of them takes a sixth of the memory that the map does.
+type param struct {
+	name  string
+	value json.RawMessage
+}
+
+func newSubscription(s *Session, id int64, r Request) *subscription {
+	sub := &subscription{session: s, id: id, request: r, serial: s.serial, params: make([]param, 0, len(r.Params))}
+	for name, value := range r.Params {
+		sub.params = append(sub.params, param{name, value})
+	}
+	sub.request.Params = nil
+	return sub
+}
+
+func (sub *subscription) paramsByName() map[string]json.RawMessage {
+	byName := make(map[string]json.RawMessage, len(sub.params))
+	for _, p := range sub.params {
+		byName[p.name] = p.value
+	}
+	return byName
 }
 
 type ack struct {
@@ -108,7 +132,7 @@ func (s *Session) Subscribe(id int64, r Request) {
 	s.p.send(func() {
 		s.p.mustAdvance = true // A client that has just written expects to find its rows.
 		s.serial++
-		sub := &subscription{session: s, id: id, request: r, serial: s.serial}
+		sub := newSubscription(s, id, r)
 		s.bind(sub)
 		if r.Replaces != nil && s.subs[*r.Replaces] != nil {
 			sub.replaces = s.subs[*r.Replaces]
@@ -203,7 +227,7 @@ func (s *Session) findView(sub *subscription) error {
 	if s.p.opts.RequireIdentity && s.claims == nil && !q.block.Public {
 		return queries.Errorf(queries.Unauthorized, "the query %q needs a verified identity", q.block.Name)
 	}
-	params, err := q.block.Bind(sub.request.Params, s.claims)
+	params, err := q.block.Bind(sub.paramsByName(), s.claims)
 	if err != nil {
 		return err
 	}
