@@ -13,30 +13,27 @@ const (
 
 // measureMany has a server for each query and size, so that all can take turns.
 func measureMany(ctx context.Context, l *lab) ([]figure, error) {
-	var audiences []*audience
-	var trials []trial
-	add := func(s server, query string, size int) error {
-		a := newAudience(s, query)
-		audiences, trials = append(audiences, a), append(trials, a.isolated(manyEdits))
-		return a.grow(ctx, size)
+	server, err := l.startRindled(ctx)
+	if err != nil {
+		return nil, err
 	}
+	theirs := newAudience(server, "page")
+	if err := theirs.grow(ctx, many); err != nil {
+		return nil, err
+	}
+	audiences, trials := []*audience{theirs}, []trial{theirs.isolated(manyEdits)}
 	for _, query := range []string{"page", "membership"} {
 		for _, size := range []int{many, few} {
 			s, err := l.startSyncer(ctx, standardPages)
-			if err == nil {
-				err = add(s, query, size)
-			}
 			if err != nil {
 				return nil, err
 			}
+			a := newAudience(s, query)
+			if err := a.grow(ctx, size); err != nil {
+				return nil, err
+			}
+			audiences, trials = append(audiences, a), append(trials, a.isolated(manyEdits))
 		}
-	}
-	theirs, err := l.startRindled(ctx)
-	if err == nil {
-		err = add(theirs, "page", many)
-	}
-	if err != nil {
-		return nil, err
 	}
 	r, err := l.alternate(ctx, trials...)
 	if err != nil {
@@ -44,9 +41,9 @@ func measureMany(ctx context.Context, l *lab) ([]figure, error) {
 	}
 	const name = "10,000 subscriptions: CPU for an isolated edit"
 	return []figure{
-		{name, "µs", r[0][cpu], "100 subscriptions", r[1][cpu], atMost(1.3)},
-		{name + ", by membership", "µs", r[2][cpu], "100 subscriptions", r[3][cpu], atMost(1.3)},
-		{name, "µs", r[0][cpu], "rindled", r[4][cpu], atMost(0.1)},
+		{name, "µs", r[1][cpu], "100 subscriptions", r[2][cpu], atMost(1.3)},
+		{name + ", by membership", "µs", r[3][cpu], "100 subscriptions", r[4][cpu], atMost(1.3)},
+		{name, "µs", r[1][cpu], "rindled", r[0][cpu], atMost(0.1)},
 	}, verify(audiences...)
 }
 
@@ -57,42 +54,25 @@ func measureMemory(ctx context.Context, l *lab) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	live := func() (float64, error) { return s.liveHeap(ctx) }
-	ours, err := growth(ctx, s, s.resident, live)
-	if err == nil && l.Profile != "" {
+	var resident, live [2]float64
+	a := newAudience(s, "page")
+	for i, size := range []int{few, many} {
+		if err := a.grow(ctx, size); err != nil {
+			return nil, err
+		}
+		if resident[i], err = s.resident(); err != nil {
+			return nil, err
+		}
+		if live[i], err = s.liveHeap(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if l.Profile != "" {
 		err = s.saveProfile(ctx, "heap", "heap")
 	}
-	if err != nil {
-		return nil, err
-	}
-	r, err := l.startRindled(ctx)
-	if err != nil {
-		return nil, err
-	}
-	theirs, err := growth(ctx, r, r.resident)
-	if err != nil {
-		return nil, err
-	}
+	each := func(bytes [2]float64) float64 { return (bytes[1] - bytes[0]) / 1000 / (many - few) }
 	return []figure{
-		{"Memory a subscription, live heap", "KB", ours[1], budget, 5, atMost(1)},
-		{"Memory a subscription, resident", "KB", ours[0], budget, 5, atMost(1)},
-		{"Memory a subscription, resident", "KB", ours[0], "rindled", theirs[0], target{}},
-	}, nil
-}
-
-// growth returns the kilobytes that each gauge gains for a subscription, on the way from few to many.
-func growth(ctx context.Context, s server, gauges ...func() (float64, error)) ([]float64, error) {
-	a, gains := newAudience(s, "page"), make([]float64, len(gauges))
-	add := func(size int, sign float64) error {
-		err := a.grow(ctx, size)
-		for i, gauge := range gauges {
-			bytes, failure := gauge()
-			gains[i], err = gains[i]+sign*bytes/1000/(many-few), errors.Join(err, failure)
-		}
-		return err
-	}
-	if err := errors.Join(add(few, -1), add(many, +1)); err != nil {
-		return nil, err
-	}
-	return gains, verify(a)
+		{"Memory a subscription, live heap", "KB", each(live), budget, 5, atMost(1)},
+		{"Memory a subscription, resident", "KB", each(resident), budget, 5, atMost(1)},
+	}, errors.Join(err, verify(a))
 }

@@ -95,7 +95,16 @@ func measureIdle(ctx context.Context, l *lab) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := s.boardCrowd(ctx, 1000)
+	const sockets = 1000
+	empty, err := s.liveHeap(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c, err := s.boardCrowd(ctx, sockets)
+	if err != nil {
+		return nil, err
+	}
+	full, err := s.liveHeap(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -111,5 +120,8 @@ func measureIdle(ctx context.Context, l *lab) ([]figure, error) {
 	if _, err := c.receive(ctx); err != nil {
 		return nil, err
 	}
-	return []figure{{"Idle with 1,000 connections: CPU", "% of a core", share, budget, 1, atMost(1)}}, verify(witness)
+	return []figure{
+		{"Idle with 1,000 connections: CPU", "% of a core", share, budget, 1, atMost(1)},
+		{name: "Memory a connection, live heap", unit: "KB", ours: (full - empty) / 1000 / sockets},
+	}, verify(witness)
 }

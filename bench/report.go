@@ -14,7 +14,7 @@ import (
 // budget is the baseline of a figure whose target is a fixed amount.
 const budget = "the budget"
 
-// figure sets one of Syncer's numbers against a baseline from the same run.
+// figure sets one of Syncer's numbers against a baseline from the same run, if it has one.
 type figure struct {
 	name     string
 	unit     string
@@ -64,6 +64,9 @@ const tableHead = "| Measure | Syncer | Against | Theirs | Ratio | Target | Resu
 
 // String returns a row of Markdown, for under tableHead.
 func (f figure) String() string {
+	if f.baseline == "" {
+		return fmt.Sprintf("| %s | %s %s | | | | | |\n", f.name, number(f.ours), f.unit)
+	}
 	return fmt.Sprintf("| %s | %s %s | %s | %s %[3]s | %.2[6]f | %s | %s |\n",
 		f.name, number(f.ours), f.unit, f.baseline, number(f.theirs), f.ratio(), f.target, f.verdict())
 }

@@ -6,10 +6,12 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
+	"net"
 	"slices"
 	"sync"
 
 	"github.com/gorilla/websocket"
+	"golang.org/x/sys/unix"
 )
 
 // rindledClient speaks rindled's normalized protocol, in which a view is a set of rows for each table.
@@ -68,6 +70,8 @@ func (r *rindled) connect(ctx context.Context, views []view) (client, error) {
 		if err := socket.WriteJSON(object{"t": "subscribe", "queryId": id, "leaseToken": lease.LeaseToken}); err != nil {
 			return nil, err
 		}
+	}
+	for _, v := range views {
 		if err := c.await(ctx, v, 1); err != nil {
 			return nil, err
 		}
@@ -85,6 +89,16 @@ func (c *rindledClient) read(socket *websocket.Conn) {
 		case "error", "queryError":
 			c.err = fmt.Errorf("rindled: %s", frame.Message)
 		}
+		acknowledge(socket)
+	}
+}
+
+// acknowledge sends TCP's acknowledgement at once. rindled can hold a frame back until it has one for the
+// last, and the usual delay of 40 ms would be counted against it.
+func acknowledge(socket *websocket.Conn) {
+	if raw, err := socket.NetConn().(*net.TCPConn).SyscallConn(); err == nil {
+		// These fail only on a closed socket, which the next read reports.
+		_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) })
 	}
 }
 

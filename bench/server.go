@@ -16,9 +16,8 @@ type server interface {
 	write(ctx context.Context, edits []edit, interval time.Duration) (time.Duration, error)
 	// connect opens a socket, and returns once it has the rows of these views.
 	connect(ctx context.Context, views []view) (client, error)
-	// cpu and resident are those of the process that serves the views.
+	// cpu is that of the process that serves the views.
 	cpu() time.Duration
-	resident() (float64, error)
 	// profile records where that process spends its time until stop, if the run asks for it.
 	profile(ctx context.Context) (stop func())
 	oracle() oracle

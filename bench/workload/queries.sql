@@ -20,5 +20,5 @@ SELECT p.id, p.title, p.wiki, p.last_ts,
                                             'ts', ts, 'delta', delta, 'comment', comment))
           FROM (SELECT * FROM revision WHERE page_id = p.id ORDER BY ts DESC, id DESC LIMIT 10)) AS revisions
   FROM page p
- WHERE EXISTS (SELECT 1 FROM member m WHERE m.page_id = p.id AND m.user_id = :id)
+ WHERE p.id IN (SELECT m.page_id FROM member m WHERE m.user_id = :id)
  ORDER BY p.last_ts DESC, p.id DESC;
