@@ -84,7 +84,7 @@ func Open(ctx context.Context, database string, opts Options) (*Replica, error) 
 func Peek(database string, read func(*sqlite.Conn) error) error { return source.Peek(database, read) }
 
 // Ready receives when Advance may have work. A lone commit fires it at once; under load, commits gather
-// for a few milliseconds. Advance must be called then even if nothing is watched, because it also
+// for up to 12 ms. Advance must be called then even if nothing is watched, because it also
 // settles the database and audits the replica.
 func (r *Replica) Ready() <-chan struct{} { return r.source.Ready() }
 

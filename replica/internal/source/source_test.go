@@ -175,24 +175,29 @@ func TestTheWatcherKnowsWhenACommitMayFollowWithoutAnEvent(t *testing.T) {
 
 func TestPacing(t *testing.T) {
 	for _, c := range []struct {
-		name    string
-		gap     time.Duration
-		commits int
-		want    int // Pauses in 1,024 surveys.
+		name            string
+		gap             time.Duration
+		commits         int
+		pauses, batches int // In 1,024 surveys.
 	}{
-		{"lone commits never wait", 10 * time.Millisecond, 1, 0},
-		{"commits that pile up always do", pause, 6, 1024},
-		{"a writer that waits for each commit seldom does", 300 * time.Microsecond, 1, 3},
+		{"lone commits never wait", 10 * time.Millisecond, 1, 0, 1024},
+		{"commits that pile up share a batch for four pauses", pause, 6, 1024, 258},
+		{"a writer that waits for each commit seldom does", 300 * time.Microsecond, 1, 3, 1024},
 	} {
 		var p pacer
-		pauses, now := 0, time.Now()
+		pauses, batches, now := 0, 0, time.Now()
 		for range 1024 {
-			if now = now.Add(c.gap); p.loaded(c.commits, now) {
-				pauses++
+			if p.due(c.commits, now) {
+				batches++
 			}
+			if !p.loaded() {
+				now = now.Add(c.gap)
+				continue
+			}
+			pauses, now = pauses+1, now.Add(pause)
 		}
-		if pauses != c.want {
-			t.Errorf("%s: got %d pauses, want %d", c.name, pauses, c.want)
+		if pauses != c.pauses || batches != c.batches {
+			t.Errorf("%s: got %d pauses and %d batches, want %d and %d", c.name, pauses, batches, c.pauses, c.batches)
 		}
 	}
 }

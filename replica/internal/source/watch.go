@@ -40,12 +40,12 @@ func (s *Source) watch(ctx context.Context) {
 	for ctx.Err() == nil {
 		found := w.survey()
 		now := time.Now()
-		if found.work || now.Sub(w.lastSignal) >= heartbeat {
+		if w.pacer.due(found.commits, now) && found.work || now.Sub(w.lastSignal) >= heartbeat {
 			w.lastSignal = now
 			notify(w.ready)
 		}
 		switch {
-		case w.pacer.loaded(found.commits, now):
+		case w.pacer.loaded():
 			// Events go unread meanwhile, so the kernel merges them and the writer wakes nobody.
 			w.wait(ctx, pause, nil)
 			w.lastEvent = time.Now()
