@@ -3,52 +3,65 @@ package source
 import "time"
 
 const (
-	// pause is the time between surveys under load. It is short, or the WAL could start again twice unseen.
-	pause = 3 * time.Millisecond
-	// maxHold is the longest that commits gather into one batch: less than a frame of a 60 Hz screen.
-	maxHold = 4 * pause
+	// Under load, commits gather into one batch for between these times. A 60 Hz screen hides even the longer.
+	minHold, maxHold = 3 * time.Millisecond, 12 * time.Millisecond
 	// probeEvery is how many close commits are announced one by one before a hold is tried.
 	probeEvery = 256
+	// framesPerPause is how much the WAL may grow between two surveys of a hold. By default it starts again
+	// every 1,000 frames, and a tail that misses a whole round has a gap.
+	framesPerPause = 300
 )
+
+// activity is what has been committed in some span.
+type activity struct{ commits, frames int }
+
+func (a *activity) add(more activity) {
+	a.commits, a.frames = a.commits+more.commits, a.frames+more.frames
+}
 
 // pacer decides when to let commits gather. A batch has a fixed cost, so holding it back saves CPU when
 // commits keep coming. But that only delays a lone commit, or those of a writer that waits to see each one.
 // The two are told apart by trying: holds go on, and grow, for as long as they gather more than one commit.
 type pacer struct {
 	last   time.Time // When commits were last found, or the present hold began.
-	streak int       // Commits found singly, each within a pause of the one before.
+	streak int       // Commits found singly, each within minHold of the one before.
 
-	hold     time.Duration // Zero when there is no load.
-	gathered int
+	// Both are zero when there is no load. Otherwise the next survey comes after pause, whatever the events.
+	hold, pause time.Duration
+	gathered    activity
 }
 
-// due reports whether to announce what has been found, after a survey that found that many commits.
-func (p *pacer) due(commits int, now time.Time) bool {
-	if p.loaded() {
-		return p.gather(commits, now)
+// due reports whether it is time to announce what surveys have found.
+func (p *pacer) due(found activity, now time.Time) bool {
+	if p.hold > 0 {
+		return p.gather(found, now)
 	}
-	if commits == 0 {
+	if found.commits == 0 {
 		return true
 	}
-	if p.streak++; now.Sub(p.last) > pause {
+	if p.streak++; now.Sub(p.last) > minHold {
 		p.streak = 0
 	}
-	if p.last = now; commits > 1 || p.streak >= probeEvery {
-		p.hold, p.streak = pause, 0
+	if p.last = now; found.commits > 1 || p.streak >= probeEvery {
+		p.hold, p.pause, p.streak = minHold, minHold, 0
 	}
 	return true
 }
 
-func (p *pacer) gather(commits int, now time.Time) (over bool) {
-	if p.gathered += commits; now.Sub(p.last) < p.hold {
+func (p *pacer) gather(found activity, now time.Time) (over bool) {
+	p.gathered.add(found)
+	held := now.Sub(p.last)
+	if held < p.hold {
 		return false
 	}
-	if p.hold = min(2*p.hold, maxHold); p.gathered <= 1 {
-		p.hold = 0
+	switch p.hold = min(2*p.hold, maxHold); {
+	case p.gathered.commits <= 1:
+		p.hold, p.pause = 0, 0
+	case time.Duration(p.gathered.frames)*p.hold <= framesPerPause*held:
+		p.pause = p.hold
+	default:
+		p.pause = minHold
 	}
-	p.last, p.gathered = now, 0
+	p.last, p.gathered = now, activity{}
 	return true
 }
-
-// loaded reports whether the next survey should come after a pause, and not at an event.
-func (p *pacer) loaded() bool { return p.hold > 0 }

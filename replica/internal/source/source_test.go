@@ -177,24 +177,25 @@ func TestPacing(t *testing.T) {
 	for _, c := range []struct {
 		name            string
 		gap             time.Duration
-		commits         int
+		found           activity
 		pauses, batches int // In 1,024 surveys.
 	}{
-		{"lone commits never wait", 10 * time.Millisecond, 1, 0, 1024},
-		{"commits that pile up share a batch for four pauses", pause, 6, 1024, 258},
-		{"a writer that waits for each commit seldom does", 300 * time.Microsecond, 1, 3, 1024},
+		{"lone commits never wait", 10 * time.Millisecond, activity{1, 5}, 0, 1024},
+		{"a light load is surveyed once a batch", 0, activity{6, 30}, 1024, 1024},
+		{"a heavy one is surveyed four times", 0, activity{6, 500}, 1024, 258},
+		{"a writer that waits for each commit seldom does", 300 * time.Microsecond, activity{1, 5}, 3, 1024},
 	} {
 		var p pacer
 		pauses, batches, now := 0, 0, time.Now()
 		for range 1024 {
-			if p.due(c.commits, now) {
+			if p.due(c.found, now) {
 				batches++
 			}
-			if !p.loaded() {
+			if p.pause == 0 {
 				now = now.Add(c.gap)
 				continue
 			}
-			pauses, now = pauses+1, now.Add(pause)
+			pauses, now = pauses+1, now.Add(p.pause)
 		}
 		if pauses != c.pauses || batches != c.batches {
 			t.Errorf("%s: got %d pauses and %d batches, want %d and %d", c.name, pauses, batches, c.pauses, c.batches)

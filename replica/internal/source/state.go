@@ -17,9 +17,9 @@ type state struct {
 	stale bool
 
 	// hints and gap are what has been learnt since a Read last took them.
-	hints   []uint32
-	gap     bool
-	commits int // Those that the watcher has yet to announce.
+	hints  []uint32
+	gap    bool
+	unseen activity // What the watcher has yet to be told of.
 
 	lastCommit time.Time
 	waiting    time.Time // When hints or gap were first set.
@@ -35,12 +35,13 @@ type state struct {
 func (s *state) look() bool {
 	var news wal.News
 	var err error
+	had := len(s.hints)
 	if s.hints, news, err = s.link.tail.Look(s.hints); err != nil {
 		s.stale = s.stale || !errors.Is(err, wal.ErrTorn)
 		return false
 	}
 	if news.Commits > 0 || news.Gap {
-		s.commits += news.Commits
+		s.unseen.add(activity{news.Commits, len(s.hints) - had})
 		s.lastCommit = time.Now()
 		s.behind(news.Gap)
 	}

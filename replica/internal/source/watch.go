@@ -40,14 +40,14 @@ func (s *Source) watch(ctx context.Context) {
 	for ctx.Err() == nil {
 		found := w.survey()
 		now := time.Now()
-		if w.pacer.due(found.commits, now) && found.work || now.Sub(w.lastSignal) >= heartbeat {
+		if w.pacer.due(found.activity, now) && found.work || now.Sub(w.lastSignal) >= heartbeat {
 			w.lastSignal = now
 			notify(w.ready)
 		}
 		switch {
-		case w.pacer.loaded():
+		case w.pacer.pause > 0:
 			// Events go unread meanwhile, so the kernel merges them and the writer wakes nobody.
-			w.wait(ctx, pause, nil)
+			w.wait(ctx, w.pacer.pause, nil)
 			w.lastEvent = time.Now()
 		case found.writing:
 			// The last write to the WAL comes before the commit, which makes no event of its own.
@@ -60,7 +60,7 @@ func (s *Source) watch(ctx context.Context) {
 
 // findings is the outcome of one survey.
 type findings struct {
-	commits int
+	activity
 	work    bool
 	writing bool
 	next    time.Duration // The longest wait before the next survey.
@@ -72,7 +72,7 @@ func (w *watcher) survey() findings {
 	// Asked first: if nobody is writing now, any commit that the look misses will make an event.
 	found := findings{writing: w.link != nil && w.link.shm.Writing(), next: w.poll}
 	sound := w.check()
-	found.commits, w.commits = w.commits, 0
+	found.activity, w.unseen = w.unseen, activity{}
 	found.work = !sound || !w.waiting.IsZero() || w.unsettled()
 	if rest := time.Until(w.notBefore); found.work && rest > 0 && (w.gap || w.failing) {
 		found.work, found.next = false, min(rest, w.poll)
