@@ -13,6 +13,7 @@ import (
 type statements struct {
 	all    string
 	onward string   // From a value of the first term on.
+	values string   // Where it is at least the Floor.
 	nulls  string   // Where the first term is NULL.
 	links  []string // With the values of a link.
 	byKey  string
@@ -20,24 +21,28 @@ type statements struct {
 
 func newStatements(n *Node) statements {
 	own := n.Vars + 3
-	s := statements{all: n.selectWhere("1")}
+	s := statements{all: n.selectWhere(n.Where, "1")}
 	if n.Window == Take && len(n.Order) > 0 {
 		first, op := n.Order[0], ">="
 		if first.Desc {
 			op = "<="
 		}
-		s.onward = n.selectWhere(fmt.Sprintf("(%s) %s ?%d", n.Cells[first.Cell], op, own))
-		s.nulls = n.selectWhere(fmt.Sprintf("(%s) IS NULL", n.Cells[first.Cell]))
+		s.onward = n.selectWhere(n.Where, fmt.Sprintf("(%s) %s ?%d", n.Cells[first.Cell], op, own))
+		s.nulls = n.selectWhere(n.Where, fmt.Sprintf("(%s) IS NULL", n.Cells[first.Cell]))
+		if n.Floor != "" {
+			s.values = n.selectWhere(n.Where, fmt.Sprintf("unlikely((%s) >= %s)", n.Cells[first.Cell], n.Floor))
+			s.onward = n.selectWhere(n.Where, fmt.Sprintf("unlikely((%s) %s ?%d)", n.Cells[first.Cell], op, own))
+		}
 	}
 	for _, link := range n.Links {
-		s.links = append(s.links, n.selectWhere(link.Condition(own, func(i int) string { return n.Cells[link.Cells[i]] })))
+		s.links = append(s.links, n.selectWhere(n.LinkWhere, link.Condition(own, func(i int) string { return n.Cells[link.Cells[i]] })))
 	}
 	if n.Window == Cap {
 		conditions := []string{"1"}
 		for i, term := range n.Key {
 			conditions = append(conditions, fmt.Sprintf("(%s) IS ?%d", n.Cells[term.Cell], own+i))
 		}
-		s.byKey = n.selectWhere(strings.Join(conditions, " AND "))
+		s.byKey = n.selectWhere(n.LinkWhere, strings.Join(conditions, " AND "))
 	}
 	return s
 }
@@ -48,10 +53,10 @@ func (n *Node) Statements() []string {
 		return []string{newReduce(&node{Node: n}).all}
 	}
 	s := newStatements(n)
-	return slices.DeleteFunc(append(s.links, s.all, s.onward, s.nulls, s.byKey), func(sql string) bool { return sql == "" })
+	return slices.DeleteFunc(append(s.links, s.all, s.onward, s.values, s.nulls, s.byKey), func(sql string) bool { return sql == "" })
 }
 
-func (n *Node) selectWhere(condition string) string {
+func (n *Node) selectWhere(where, condition string) string {
 	var sql strings.Builder
 	sql.WriteString("SELECT ")
 	if n.Distinct {
@@ -62,7 +67,7 @@ func (n *Node) selectWhere(condition string) string {
 		sql.WriteString(" FROM " + n.From)
 	}
 	// The condition comes first, so that it wins when the query's own cursor bounds the same column.
-	fmt.Fprintf(&sql, " WHERE %s AND (%s) %s", condition, n.Where, n.Grouping)
+	fmt.Fprintf(&sql, " WHERE %s AND (%s) %s", condition, where, n.Grouping)
 	if n.Window != Cap && len(n.Order) > 0 {
 		terms := make([]string, len(n.Order))
 		for i, term := range n.Order {

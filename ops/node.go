@@ -14,10 +14,15 @@ type Node struct {
 	Distinct bool
 	From     string // Empty for a SELECT with no FROM.
 	Where    string // Never empty.
-	Grouping string // The GROUP BY and HAVING clauses, if any.
+	// LinkWhere means the same as Where, and suits fetches by a link, which read few rows.
+	LinkWhere string
+	Grouping  string // The GROUP BY and HAVING clauses, if any.
 
 	// Order is total: it ends with whatever part of Key the query's own terms leave out.
 	Order []Term
+	// Floor, if set, is a literal that no value of the first term is below. Fetches then always ask for
+	// a range, and call it unlikely, so that SQLite takes groups from an index where it would sort them all.
+	Floor string
 	// Key identifies a row within a partition.
 	Key []Term
 	// Limit and Offset index Operands.

@@ -81,16 +81,21 @@ func (t take) apply(env *Env, p *Partition) error {
 }
 
 func (t take) fill(env *Env, p *Partition) error {
+	enough := p.capacity
+	if p.bound == "" && t.Window == Take && t.node != t.graph.root {
+		// Most nested partitions leave with their parent before they lose a row, so slack can wait for a refill.
+		enough = p.need()
+	}
 	for _, s := range t.seeks(p) {
-		err := t.fetch(env, p, s, p.capacity-len(p.rows), func(r *row) bool {
+		err := t.fetch(env, p, s, enough-len(p.rows), func(r *row) bool {
 			p.insertAt(len(p.rows), r)
 			return true
 		})
 		if err != nil {
 			return err
 		}
-		if len(p.rows) == p.capacity {
-			p.bound = p.rows[p.capacity-1].key
+		if len(p.rows) == enough {
+			p.bound = p.rows[enough-1].key
 			return nil
 		}
 	}
@@ -102,7 +107,12 @@ func (t take) fill(env *Env, p *Partition) error {
 // alone, which any index for the order can serve, and skip the held rows that tie on it. NULLs get a
 // range of their own, because no comparison finds them.
 func (t take) seeks(p *Partition) []seek {
-	if p.bound == "" || len(t.Order) == 0 {
+	switch {
+	case p.bound == "" && t.sql.values != "" && t.Order[0].NullsLast:
+		return []seek{{sql: t.sql.values}, {sql: t.sql.nulls}}
+	case p.bound == "" && t.sql.values != "":
+		return []seek{{sql: t.sql.nulls}, {sql: t.sql.values}}
+	case p.bound == "" || len(t.Order) == 0:
 		return []seek{{sql: t.sql.all}}
 	}
 	first := t.Order[0]

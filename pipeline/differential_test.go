@@ -116,6 +116,10 @@ func (b *binding) ask(db *sqlite.Conn, sql string) (rows []any, err error) {
 	}
 	var args value.Row
 	for _, name := range statement.Params() {
+		if name == "" {
+			args = must(b.block.Bind(b.args, nil))[0]
+			break
+		}
 		args = append(args, must(value.FromJSON(b.args[name[1:]])))
 	}
 	err = statement.Each(args, func(s *sqlite.Stmt) error {

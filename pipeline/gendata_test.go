@@ -17,6 +17,7 @@ type gen struct {
 type genTable struct {
 	name    string
 	key     []string
+	textKey bool // Ties are then broken by rowid, and not by key.
 	stored  []string
 	columns []string
 }
@@ -36,6 +37,9 @@ func (g *gen) schema() string {
 			if plain {
 				kind = "INTEGER"
 			}
+			if column == "c" && g.chance(40) {
+				kind += " NOT NULL ON CONFLICT IGNORE DEFAULT 0"
+			}
 			sql.WriteString(column + " " + kind + ", ")
 		}
 		t.columns = t.stored
@@ -47,6 +51,9 @@ func (g *gen) schema() string {
 		case 0:
 			t.key = []string{"rowid"}
 			sql.WriteString("id INTEGER);\n")
+		case 2:
+			t.key, t.textKey = []string{"id"}, true
+			sql.WriteString("id TEXT PRIMARY KEY NOT NULL);\n")
 		case 1:
 			t.key = []string{"a", "id"}
 			sql.WriteString("id INTEGER, PRIMARY KEY (a, id)) WITHOUT ROWID;\n")

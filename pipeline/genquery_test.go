@@ -58,9 +58,9 @@ func (g *gen) condition(s scope, depth int) string {
 	case n == 8:
 		return g.constant() + g.pick(" < ", " = ", " >= ") + g.expr(s)
 	case n == 9:
-		return fmt.Sprintf(g.pick("%s IS NULL", "%s NOTNULL", "%s", "%s IS TRUE", "%s LIKE 'a%%'", "%s REGEXP '^[12]'"), column)
+		return fmt.Sprintf(g.pick("%s IS NULL", "%s NOTNULL", "%s + 1 NOT NULL", "%s", "%s IS TRUE", "%s LIKE 'a%%'", "%s REGEXP '^[12]'"), column)
 	case n == 10:
-		return fmt.Sprintf(g.pick("%s IN (%s, %s)", "%s NOT IN (%s, %s)", "%s BETWEEN %s AND %s"), column, g.constant(), g.constant())
+		return fmt.Sprintf(g.pick("%s IN (%s, %s)", "%s NOT IN (%s, %s)", "%s IN (VALUES (%s), (%s))", "%s BETWEEN %s AND %s"), column, g.constant(), g.constant())
 	case n == 11:
 		return column + g.pick(" IN", " IN", " NOT IN") + " (SELECT value FROM json_each(:list))"
 	case n == 12:
@@ -76,7 +76,15 @@ func (g *gen) condition(s scope, depth int) string {
 		return g.pick("", "", "NOT ") + "EXISTS (SELECT 1 " + body + ")"
 	case n < 23:
 		inner, body := g.subquery(s, depth-1, 25)
-		return column + g.pick(" IN", " IN", " NOT IN") + " (SELECT " + g.expr(inner) + " " + body + ")"
+		grouping := g.pick("", "", "", "", " GROUP BY 1 HAVING count(*) < 2")
+		if g.chance(15) {
+			second, rest := g.subquery(s, depth-1, 25)
+			grouping = g.pick(" UNION", " EXCEPT") + " SELECT " + g.column(second) + " " + rest
+		} else if g.chance(15) {
+			return fmt.Sprintf("%s.id %s (SELECT max(id) FROM %s %[1]s WHERE %[4]s GROUP BY %[5]s)",
+				s[0].alias, g.pick("IN", "NOT IN"), s[0].name, g.condition(s[:1], 0), g.pick("a", "c", "c HAVING count(*) > 1"))
+		}
+		return column + g.pick(" IN", " IN", " NOT IN") + " (SELECT " + g.expr(inner) + " " + body + grouping + ")"
 	}
 	inner, body := g.subquery(s, depth-1, 90)
 	return fmt.Sprintf("(SELECT %s(%s) %s) %s", g.pick("count", "count", "total"), g.column(inner), body, g.pick("> 1", "= 0", "<= :x"))
@@ -86,6 +94,9 @@ func (g *gen) condition(s scope, depth int) string {
 func (g *gen) from(joins, depth int) (s scope, sql string, where []string) {
 	s = scope{g.source()}
 	sql = "FROM " + s[0].name + " " + s[0].alias
+	if joins == 2 && g.chance(30) {
+		return g.parenthesised(s, sql)
+	}
 	for range joins {
 		next := g.source()
 		on := g.column(scope{next}) + " = " + g.column(s)
@@ -108,6 +119,19 @@ func (g *gen) from(joins, depth int) (s scope, sql string, where []string) {
 	return s, sql, where
 }
 
+// parenthesised joins a pair of tables in parentheses to the FROM of one.
+func (g *gen) parenthesised(first scope, from string) (s scope, sql string, where []string) {
+	pair := scope{g.source(), g.source()}
+	s = slices.Concat(first, pair)
+	on := g.column(pair) + " = " + g.column(first)
+	if g.chance(30) {
+		on += " AND " + g.column(s) + g.pick(" = ", " > ") + g.pick(g.constant(), g.column(s))
+	}
+	joins := g.pick("JOIN (%s JOIN", "JOIN (%s LEFT JOIN", "LEFT JOIN (%s JOIN", "LEFT JOIN (%s JOIN")
+	return s, fmt.Sprintf("%s %s %s %s ON %s = %s) ON %s", from, fmt.Sprintf(joins, pair[0].name+" "+pair[0].alias),
+		pair[1].name, pair[1].alias, g.column(pair[:1]), g.column(pair[1:]), on), nil
+}
+
 func (g *gen) where(s scope, depth int, conditions []string) string {
 	for range []int{0, 0, 1, 1, 1, 2}[g.IntN(6)] {
 		conditions = append(conditions, g.condition(s, depth))
@@ -123,6 +147,9 @@ func (g *gen) subquery(outer scope, depth, correlated int) (scope, string) {
 	s, from, where := g.from(g.IntN(5)/4, depth)
 	if g.chance(correlated) {
 		sides := []string{g.column(s), g.column(outer)}
+		if g.chance(8) {
+			sides[1] = "CAST(" + outer[0].alias + ".id AS TEXT)"
+		}
 		g.Shuffle(2, func(i, j int) { sides[i], sides[j] = sides[j], sides[i] })
 		where = append(where, strings.Join(sides, g.pick(" = ", " = ", " = ", " = ", " = ", " = ", " < ", " IS ")))
 	}
@@ -164,7 +191,12 @@ func (g *gen) shown(s scope, depth int) string {
 		return g.expr(s)
 	}
 	inner, body := g.subquery(s, depth-1, 95)
-	switch g.IntN(8) {
+	switch g.IntN(10) {
+	case 5:
+		return fmt.Sprintf("(SELECT count(*) %s GROUP BY %s ORDER BY 1)", body, g.column(inner))
+	case 6:
+		return fmt.Sprintf("json_array(jsonb((SELECT jsonb_group_array(jsonb_array(p, q)) FROM (SELECT %s AS p, %s AS q %s%s%s))))",
+			g.column(inner), g.shown(inner, depth-1), body, g.totalOrder(inner), g.limit())
 	case 0:
 		return fmt.Sprintf("coalesce((SELECT %s %s), 0)", g.pick("count(*)", "sum("+g.column(inner)+")", "count(DISTINCT "+g.column(inner)+")"), body)
 	case 1:
@@ -201,7 +233,7 @@ func (g *gen) query() genQuery {
 		return genQuery{sql: head + limit, pool: head}
 	case g.chance(8):
 		return genQuery{sql: head + " ORDER BY q, 1" + ties + limit}
-	case len(s) == 1:
+	case len(s) == 1 && !s[0].textKey:
 		return genQuery{sql: head + terms + limit, oracle: head + terms + ties + limit}
 	}
 	return genQuery{sql: head + terms + ties + limit}
@@ -221,7 +253,11 @@ func (g *gen) aggregate(s scope) string {
 func (g *gen) grouped(s scope, body string) genQuery {
 	var head string
 	order := " ORDER BY " + g.pick("p, q", "p DESC, q", "q NULLS LAST, p DESC")
-	switch g.IntN(6) {
+	switch g.IntN(7) {
+	case 3:
+		key := s[0].alias + "." + strings.Join(s[0].key, ", "+s[0].alias+".")
+		return genQuery{sql: fmt.Sprintf("SELECT %s AS p, count(%s) AS q, %s AS r %s GROUP BY %s%s%s",
+			g.column(s[:1]), g.column(s), g.aggregate(s), body, key, g.totalOrder(s[:1]), g.limit()), folds: true}
 	case 0:
 		return genQuery{sql: fmt.Sprintf("SELECT %s AS p, %s AS q, count(*) * 2 + :x AS r %s", g.aggregate(s), g.aggregate(s), body), folds: true}
 	case 1:

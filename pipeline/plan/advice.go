@@ -1,178 +1,118 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/sqlc-dev/meyer/ast"
-
 	"github.com/syncer/syncer/internal/sqlite"
-	"github.com/syncer/syncer/ops"
+	"github.com/syncer/syncer/internal/value"
 )
 
-// need is a way in which operators read a table: the rows with some columns equal to given values, in an order.
-type need struct {
-	table *table
-	equal []int
-	order []orderNeed
-}
-
-type orderNeed struct {
-	column int    // -1 for an expression.
-	sql    string // As it would stand in an index.
-	desc   bool
-}
-
-// needSeek records a lookup by columns. In the table that orders the result, the rows are then wanted in order.
-func (b *builder) needSeek(src *source, columns []int) {
-	if len(columns) > 0 {
-		b.needs = append(b.needs, need{table: src.table, equal: columns, order: b.orderIn(src)})
-	}
-}
-
-// needOrder records how the node is loaded and refilled, and how each join and subquery is entered.
-func (b *builder) needOrder() {
-	for _, src := range b.feeds {
-		order := b.orderIn(src)
-		// SQLite reads the subquery of an IN by itself, like the only table of a node.
-		if src.level == b.level && (len(order) > 0 || len(b.level.sources) == 1) || is[*ast.InExpr](src.level.site) && len(src.level.sources) == 1 {
-			b.needLoad(src, order)
-		} else if src.level == b.level && !src.optional && b.routings(src, src.conditions()) != nil {
-			b.needLoad(src, nil)
-		}
-		for _, e := range b.edges(src, src.conditions()) {
-			if src.level != b.level {
-				b.needs = append(b.needs, need{table: src.table, equal: slices.Concat(b.pinned(src), e.fromColumns), order: order})
-			} else {
-				b.needSeek(src, e.fromColumns)
-			}
-		}
-	}
-}
-
-// needLoad records a read of src by the columns that a binding fixes. Each side of an OR is a read of its own.
-func (b *builder) needLoad(src *source, order []orderNeed) {
-	routings := b.routings(src, src.conditions())
-	if routings == nil {
-		routings = []ops.Routing{{}}
-	}
-	for _, routing := range routings {
-		b.needs = append(b.needs, need{table: src.table, equal: slices.Concat(routing.Columns, b.pinned(src)), order: order})
-	}
-}
-
-// needExtremes records the seeks of a Reduce: for a new least or greatest value, and for count(DISTINCT).
-func (b *builder) needExtremes(src *source, reduce *ops.Reduce, inputs []ast.Expr) {
-	groups := b.columnsOf(src, inputs[:len(reduce.Groups)])
-	for i, a := range reduce.Aggregates {
-		index := b.columnIn(src, inputs[len(reduce.Groups)+i])
-		if groups != nil && index >= 0 && (a.Func == "min" || a.Func == "max" || a.Distinct) {
-			b.needs = append(b.needs, need{src.table, slices.Concat(b.pinned(src), groups), []orderNeed{{index, plainName(src.columns[index].name), false}}})
-		}
-	}
-}
-
-// orderIn returns the leading terms of src's level's order that an index on src could serve.
-func (b *builder) orderIn(src *source) []orderNeed {
-	l := src.level
-	if l.Limit == nil && !is[*ast.SubqueryExpr](l.site) || l.isAggregate() {
-		return nil
-	}
-	var order []orderNeed
-	for _, term := range l.OrderBy {
-		foreign := b.contains(term.Expr, func(n ast.Node) bool {
-			r, ok := b.refs[n]
-			return ok && r.src != src || is[*ast.BindParam](n) || is[*ast.SelectStmt](n)
-		})
-		if foreign {
-			break
-		}
-		var unqualified replacer
-		unqualified = func(n ast.Node) string {
-			if a, ok := b.aliases[n]; ok {
-				return rewrite(b.text, a.expr, unqualified)
-			}
-			if r, ok := b.refs[n]; ok {
-				return plainName(r.info().name)
-			}
-			return ""
-		}
-		sql := strings.Join(strings.Fields(rewrite(b.text, term.Expr, unqualified)), " ")
-		order = append(order, orderNeed{b.columnIn(src, b.withoutCollate(term.Expr)), sql, term.Order == ast.SortDesc})
-	}
-	return order
-}
-
 // advise returns a CREATE INDEX for each need that no index serves, counting those it has advised.
-func advise(needs []need) []string {
+func (c *Catalog) advise(needs []need) []string {
 	var advice []string
 	advised := map[*table][]tableIndex{}
+	// An index that serves a longer need may serve a shorter one too.
+	slices.SortStableFunc(needs, func(x, y need) int { return cmp.Compare(len(y.equal)+len(y.order), len(x.equal)+len(x.order)) })
 	for _, n := range needs {
-		n = n.trimmed()
-		serves := func(x tableIndex) bool { return n.servedBy(x) }
-		if len(n.equal)+len(n.order) == 0 || n.table.isUnique(n.equal) || serves(tableIndex{}) ||
-			slices.ContainsFunc(n.table.indexes, serves) || slices.ContainsFunc(advised[n.table], serves) {
+		if n.isServed() || slices.ContainsFunc(advised[n.table], n.servedBy) {
 			continue
 		}
-		index, sql := n.index()
-		advised[n.table], advice = append(advised[n.table], index), append(advice, sql)
+		index := n.index(needs)
+		advised[n.table], advice = append(advised[n.table], index), append(advice, c.createIndex(n.table, index))
 	}
 	return advice
 }
 
-// trimmed drops the columns that add nothing: repeats, and the rowid that ends every index.
-func (n need) trimmed() need {
-	var equal []int
-	for _, index := range n.equal {
-		if !slices.Contains(equal, index) {
-			equal = append(equal, index)
-		}
-	}
-	order := slices.DeleteFunc(slices.Clone(n.order), func(o orderNeed) bool { return slices.Contains(equal, o.column) })
-	if i := slices.IndexFunc(order, func(o orderNeed) bool { return o.column >= 0 && o.column == n.table.rowid }); i >= 0 {
-		if order = order[:i+1]; i == 0 || order[i].desc == order[i-1].desc {
-			order = order[:i]
-		}
-	}
-	return need{n.table, equal, order}
+func (n need) isServed() bool {
+	t := n.table
+	rowids := tableIndex{parts: []part{{column: t.rowid}}}
+	return t.isUnique(t.exactly(slices.Concat(n.equal, n.known))) || n.servedBy(rowids) || slices.ContainsFunc(t.indexes, n.servedBy)
 }
 
 func (n need) servedBy(x tableIndex) bool {
-	if len(x.columns) < len(n.equal)+len(n.order) || !containsAll(x.columns[:len(n.equal)], n.equal) {
+	equal := n.equal
+	for _, condition := range x.where {
+		pins, stated := n.facts[condition]
+		if !stated {
+			return false
+		}
+		equal = slices.DeleteFunc(slices.Clone(equal), func(p part) bool { return pins != nil && p.sameValues(*pins) })
+	}
+	// Every index ends with the table's key.
+	parts := slices.Clone(x.parts)
+	for _, column := range n.table.key {
+		if p := n.table.part(column); !slices.ContainsFunc(parts, p.sameValues) {
+			parts = append(parts, p)
+		}
+	}
+	given := 0
+	for given < len(parts) && (slices.ContainsFunc(equal, parts[given].sameValues) || slices.ContainsFunc(n.known, parts[given].sameValues)) {
+		given++
+	}
+	if len(parts) < given+len(n.order) || slices.ContainsFunc(equal, func(p part) bool { return !slices.ContainsFunc(parts[:given], p.sameValues) }) {
 		return false
 	}
-	columns, desc := x.columns[len(n.equal):], x.desc[len(n.equal):]
+	parts = parts[given:]
 	for i, o := range n.order {
-		if columns[i] != o.column || (desc[i] != o.desc) != (desc[0] != n.order[0].desc) {
+		if !o.sameValues(parts[i]) || (parts[i].desc != o.desc) != (parts[0].desc != n.order[0].desc) {
 			return false
 		}
 	}
 	return true
 }
 
+// index returns the shortest index that serves n. Columns by which others look rows up come first, so
+// that it may serve them too.
+func (n need) index(others []need) tableIndex {
+	alone := func(p part) int {
+		if slices.ContainsFunc(others, func(o need) bool {
+			return o.table == n.table && len(o.equal) == 1 && !o.isServed() && p.sameValues(o.equal[0])
+		}) {
+			return 0
+		}
+		return 1
+	}
+	parts := slices.SortedStableFunc(slices.Values(n.equal), func(x, y part) int { return alone(x) - alone(y) })
+	// Ties run in the last term's direction, and the key at the end of an index runs upwards.
+	for _, o := range n.order {
+		o.desc = o.desc != n.order[len(n.order)-1].desc
+		parts = append(parts, o)
+	}
+	for len(parts) > 1 && n.servedBy(tableIndex{parts: parts[:len(parts)-1]}) {
+		parts = parts[:len(parts)-1]
+	}
+	return tableIndex{parts: parts}
+}
+
 var (
-	notWord   = regexp.MustCompile(`\W+`)
-	plainWord = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	notWord   = regexp.MustCompile(`[^\pL\pN]+`)
+	plainWord = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
 )
 
-func (n need) index() (tableIndex, string) {
-	var x tableIndex
-	var terms []string
-	for _, index := range n.equal {
-		x.columns, x.desc, terms = append(x.columns, index), append(x.desc, false), append(terms, plainName(n.table.columns[index].name))
-	}
-	for _, o := range n.order {
-		desc := o.desc != n.order[0].desc
-		if x.columns, x.desc = append(x.columns, o.column), append(x.desc, desc); desc {
-			o.sql += " DESC"
+func (c *Catalog) createIndex(t *table, x tableIndex) string {
+	terms := make([]string, len(x.parts))
+	for i, p := range x.parts {
+		usual := value.Binary
+		if terms[i] = p.expr; p.column >= 0 {
+			terms[i], usual = plainName(t.columns[p.column].name), t.columns[p.column].collation
 		}
-		terms = append(terms, o.sql)
+		if p.collation != usual {
+			terms[i] += " COLLATE " + p.collation.String()
+		}
+		if p.desc {
+			terms[i] += " DESC"
+		}
 	}
 	list := strings.Join(terms, ", ")
-	name := strings.Trim(notWord.ReplaceAllString(fold(n.table.name+" "+list), "_"), "_")
-	return x, fmt.Sprintf("CREATE INDEX %s ON %s (%s);", plainName(name), plainName(n.table.name), list)
+	name := strings.Trim(notWord.ReplaceAllString(fold(t.name+" "+list), "_"), "_")
+	for c.objects[name].name != "" {
+		name += "_index"
+	}
+	return fmt.Sprintf("CREATE INDEX %s ON %s (%s);", plainName(name), plainName(t.name), list)
 }
 
 // plainName quotes a name only if it must.

@@ -109,6 +109,12 @@ func (b *builder) build(single bool) error {
 	}
 	b.planWindow(single)
 	b.planInput()
+	if n.LinkWhere = n.Where; l.Where != nil {
+		n.LinkWhere = b.probingWhere()
+	}
+	if len(n.Cells) == 0 {
+		b.cellAs(&ast.Literal{Kind: ast.LitNull}, "NULL") // A SELECT needs a column.
+	}
 	b.label()
 	return b.err
 }
@@ -178,8 +184,7 @@ func (b *builder) columnIn(src *source, e ast.Expr) int {
 func (b *builder) isConstant(e ast.Expr) bool {
 	return (b.isVariable(b.withoutCollate(e)) || b.affinityOf(e) == value.AffinityNone) && !b.contains(e, func(n ast.Node) bool {
 		_, isColumn := b.refs[n]
-		f, isCall := n.(*ast.FuncCall)
-		return isColumn && !b.isVariable(n) || isCall && isAggregate(f) || is[*ast.SelectStmt](n) || is[*ast.VectorExpr](n)
+		return isColumn && !b.isVariable(n) || isAggregateCall(n) || is[*ast.SelectStmt](n) || is[*ast.VectorExpr](n)
 	})
 }
 

@@ -64,12 +64,6 @@ type columnInfo struct {
 	virtual        bool // Generated and not stored.
 }
 
-type tableIndex struct {
-	columns         []int // -1 is an expression.
-	desc            []bool
-	unique, partial bool
-}
-
 // table returns an ordinary table, or says why a query that names it must be rerun.
 func (c *Catalog) table(name string) (*table, error) {
 	if t := c.tables[fold(name)]; t != nil {
@@ -127,27 +121,6 @@ func (c *Catalog) inspect(t *table) error {
 	return t.addRowid(withoutRowid)
 }
 
-func (c *Catalog) inspectIndexes(t *table, withoutRowid bool) error {
-	const sql = `SELECT x.seqno, l."unique", l.partial, l.origin, x.cid, x.desc, x.coll
-		FROM pragma_index_list(?) l, pragma_index_xinfo(l.name) x WHERE x.key`
-	return c.env.Each(sql, value.Row{value.Text(t.name)}, func(r value.Row) error {
-		if r[0].Int() == 0 {
-			t.indexes = append(t.indexes, tableIndex{unique: r[1].Int() == 1, partial: r[2].Int() == 1})
-		}
-		index, column := &t.indexes[len(t.indexes)-1], max(int(r[4].Int()), -1)
-		index.columns, index.desc = append(index.columns, column), append(index.desc, r[5].Int() == 1)
-		if r[3].Bytes() != "pk" {
-			return nil
-		}
-		if t.rowid = -1; withoutRowid {
-			if t.key = append(t.key, column); !strings.EqualFold(r[6].Bytes(), t.columns[column].collation.String()) {
-				return unsupported(fmt.Sprintf("the primary key of %s has a collation of its own", t.name))
-			}
-		}
-		return nil
-	})
-}
-
 var rowidNames = []string{"rowid", "_rowid_", "oid"}
 
 func (t *table) addRowid(withoutRowid bool) error {
@@ -169,17 +142,6 @@ func (t *table) addRowid(withoutRowid bool) error {
 func findColumn(columns []columnInfo, name string) int {
 	name = fold(name)
 	return slices.IndexFunc(columns, func(c columnInfo) bool { return fold(c.name) == name })
-}
-
-// isUnique reports whether values for these columns pick at most one row.
-func (t *table) isUnique(columns []int) bool {
-	return containsAll(columns, t.key) || slices.ContainsFunc(t.indexes, func(x tableIndex) bool {
-		return x.unique && !x.partial && containsAll(columns, x.columns)
-	})
-}
-
-func containsAll(list, wanted []int) bool {
-	return !slices.ContainsFunc(wanted, func(i int) bool { return !slices.Contains(list, i) })
 }
 
 // jsonEachColumns returns the columns of json_each and json_tree, ending like a table's with the rowid.

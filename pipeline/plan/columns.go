@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sqlc-dev/meyer/ast"
 	"github.com/sqlc-dev/meyer/parser"
@@ -93,7 +94,7 @@ func isJSON(e ast.Expr) bool {
 func jsonFormat(e ast.Expr) ops.Format {
 	format := ops.JSON
 	ast.Walk(e, func(n ast.Node) bool {
-		if f, ok := n.(*ast.FuncCall); ok && fold(f.Name.Name) == "json_group_array" {
+		if f, ok := n.(*ast.FuncCall); ok && strings.HasSuffix(fold(f.Name.Name), "_group_array") {
 			format = ops.List
 		}
 		return format == ops.JSON

@@ -8,6 +8,7 @@ import (
 	"github.com/sqlc-dev/meyer/ast"
 
 	"github.com/syncer/syncer/internal/sqlite"
+	"github.com/syncer/syncer/internal/value"
 	"github.com/syncer/syncer/ops"
 )
 
@@ -17,6 +18,8 @@ type edge struct {
 	fromColumns, toColumns []int
 	matches                ops.Matches
 	nulls                  ops.Nulls
+	// The columns on each side that an index could serve: none serves text that is compared as a number.
+	fromParts, toParts []part
 }
 
 // edges returns the equalities among conditions that join src to each of the node's other tables.
@@ -32,7 +35,10 @@ func (b *builder) edges(src *source, conditions []ast.Expr) []*edge {
 			here, there = there, here
 		}
 		from := b.refs[here].column
-		to, ok := b.columnOf(there)
+		to, cast := b.rowidAsText(there)
+		if ok = cast; !cast {
+			to, ok = b.columnOf(there)
+		}
 		if from.src != src || !ok || to.src == src || !slices.Contains(b.feeds, to.src) {
 			continue
 		}
@@ -40,13 +46,32 @@ func (b *builder) edges(src *source, conditions []ast.Expr) []*edge {
 		if i < 0 {
 			i, edges = len(edges), append(edges, &edge{from: src, to: to.src})
 		}
-		fromNumeric, toNumeric := from.info().affinity.IsNumeric(), to.info().affinity.IsNumeric()
-		edges[i].fromColumns, edges[i].toColumns = append(edges[i].fromColumns, from.index), append(edges[i].toColumns, to.index)
-		edges[i].matches = append(edges[i].matches, ops.Match{
-			Collation: b.comparedBy(equality.X, equality.Y), Numeric: fromNumeric || toNumeric, Cast: fromNumeric && !toNumeric,
-		})
+		edges[i].add(from, to, b.comparedBy(equality.X, equality.Y), cast)
 	}
 	return edges
+}
+
+func (e *edge) add(from, to column, collation value.Collation, cast bool) {
+	fromNumeric, toNumeric := from.info().affinity.IsNumeric(), to.info().affinity.IsNumeric()
+	e.fromColumns, e.toColumns = append(e.fromColumns, from.index), append(e.toColumns, to.index)
+	e.matches = append(e.matches, ops.Match{Collation: collation, Numeric: fromNumeric || toNumeric, Cast: fromNumeric && !toNumeric})
+	if fromNumeric || !toNumeric || cast {
+		e.fromParts = append(e.fromParts, part{column: from.index, collation: collation})
+	}
+	if toNumeric || !fromNumeric {
+		e.toParts = append(e.toParts, part{column: to.index, collation: collation})
+	}
+}
+
+// rowidAsText recognises CAST(id AS TEXT), which generic relations compare with. Whatever equals it also
+// equals the rowid itself, as a number.
+func (b *builder) rowidAsText(e ast.Expr) (column, bool) {
+	cast, ok := e.(*ast.CastExpr)
+	if !ok || b.affinityOf(cast) != value.AffinityText {
+		return column{}, false
+	}
+	c, ok := b.columnOf(cast.X)
+	return c, ok && c.src.table != nil && c.index == c.src.table.rowid
 }
 
 // outward returns the edges along which a row of src bears on the result: it affects only results that
@@ -55,8 +80,11 @@ func (b *builder) outward(src *source) []*edge {
 	edges := b.edges(src, src.conditions())
 	if src.level != b.level && src.level.loose != nil && !src.optional {
 		for _, e := range b.edges(src, []ast.Expr{src.level.loose}) {
-			e.nulls = ops.NullSpreads
-			edges = append(edges, e)
+			// A NULL on the left matters too. A link finds every result that has one, but a lookup only stored ones.
+			endsAtLink := e.to.level == b.level && !b.level.isAggregate() && !b.level.isDistinct()
+			if e.nulls = ops.NullSpreads; endsAtLink || !b.canBeMissing(src.level.site.(*ast.InExpr).X) {
+				edges = append(edges, e)
+			}
 		}
 	}
 	// A subquery in the ON of a LEFT JOIN also affects results in which that table's row is missing.
@@ -67,6 +95,20 @@ func (b *builder) outward(src *source) []*edge {
 			}
 		}
 		return false
+	})
+}
+
+// canBeMissing reports whether e can read a NULL that no row holds: from a LEFT JOIN, or beside an aggregate
+// of no rows, perhaps by way of a subquery in FROM.
+func (b *builder) canBeMissing(e ast.Expr) bool {
+	return b.contains(e, func(n ast.Node) bool {
+		r, ok := b.refs[n]
+		if !ok {
+			return false
+		}
+		l := r.src.level
+		inWhere := l.Where != nil && b.contains(l.Where, func(other ast.Node) bool { return other == n })
+		return r.src.optional || r.src.derived != nil || l.isAggregate() && len(l.GroupBy) == 0 && !inWhere
 	})
 }
 
@@ -113,10 +155,17 @@ func (b *builder) hops(way []*edge, last []string) []ops.Hop {
 		if i+1 < len(way) {
 			selected = columnNames(e.to, way[i+1].fromColumns)
 		}
-		if hops[i].Nulls = e.nulls; selected != nil {
-			hops[i].SQL = lookupSQL(selected, e.to, columnNames(e.to, e.toColumns), e.matches)
+		// Constants narrow the lookup too, as the type does in a polymorphic relation.
+		fixed := slices.DeleteFunc(slices.Clone(e.to.conditions()), func(c ast.Expr) bool { return !b.isOver(e.to, c) || b.pins(e.to, c) == nil })
+		if hops[i].Nulls = e.nulls; selected == nil {
+			b.needSeek(e.to, e.toParts, e.to.conditions())
+			continue
 		}
-		b.needSeek(e.to, e.toColumns)
+		hops[i].SQL = lookupSQL(selected, e.to, columnNames(e.to, e.toColumns), e.matches)
+		for _, condition := range fixed {
+			hops[i].SQL += " AND " + b.unqualified(condition)
+		}
+		b.needSeek(e.to, e.toParts, fixed)
 	}
 	return hops
 }

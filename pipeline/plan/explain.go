@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -55,9 +54,7 @@ func (b *builder) label() {
 	n.Label = strings.Join(steps, " → ")
 }
 
-func (b *builder) source(n ast.Node) string {
-	return strings.Join(strings.Fields(b.text[n.Pos():n.End()]), " ")
-}
+func (b *builder) source(n ast.Node) string { return oneLine(b.text[n.Pos():n.End()]) }
 
 // noteRouting says how a change to a feed finds its partitions, and for a Join what it dirties there.
 func (b *builder) noteRouting(i int, dirties string) {
@@ -101,7 +98,7 @@ func plainNames(src *source, columns []int) string {
 	return strings.Join(names, ", ")
 }
 
-func (b *builder) explain(plan *Plan) {
+func (b *builder) explain(catalog *Catalog, plan *Plan) {
 	var needs []need
 	var visit func(b *builder)
 	visit = func(b *builder) {
@@ -116,7 +113,5 @@ func (b *builder) explain(plan *Plan) {
 		}
 	}
 	visit(b)
-	// An index that serves a longer need may serve a shorter one too.
-	slices.SortStableFunc(needs, func(x, y need) int { return cmp.Compare(len(y.equal)+len(y.order), len(x.equal)+len(x.order)) })
-	plan.Indexes = advise(needs)
+	plan.Indexes = catalog.advise(needs)
 }

@@ -24,6 +24,11 @@ func isAggregate(f *ast.FuncCall) bool {
 	return slices.Contains(algebraic, name) && len(f.Args) <= 1 || slices.Contains(otherAggregates, name)
 }
 
+func isAggregateCall(n ast.Node) bool {
+	f, ok := n.(*ast.FuncCall)
+	return ok && isAggregate(f)
+}
+
 func isLiteral(n ast.Node, kind ast.LiteralKind) bool {
 	literal, ok := n.(*ast.Literal)
 	return ok && literal.Kind == kind

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sqlc-dev/meyer/ast"
 
@@ -42,9 +43,9 @@ func (b *builder) filter(src *source, e ast.Expr) ops.Filter {
 	case *ast.BetweenExpr:
 		return negate(all(ops.And, b.compare(src, ast.OpGe, e.X, e.Lo), b.compare(src, ast.OpLe, e.X, e.Hi)), e.Not)
 	case *ast.InExpr:
-		if b.isPlainList(e) {
+		if list, ok := b.plainList(e); ok {
 			either := all(ops.Or)
-			for _, item := range e.List {
+			for _, item := range list {
 				either.Args = append(either.Args, b.compare(src, ast.OpEq, e.X, item))
 			}
 			return negate(either, e.Not)
@@ -80,9 +81,14 @@ func (b *builder) isTruthTest(e *ast.IsExpr) bool {
 	return is[*ast.Ident](y) && !isColumn
 }
 
-// isPlainList reports whether e is IN over constants that leave the collation to its left side.
-func (b *builder) isPlainList(e *ast.InExpr) bool {
-	return e.Select == nil && !b.isConstant(e.X) && !is[*ast.VectorExpr](b.strip(e.X)) && !slices.ContainsFunc(e.List, func(item ast.Expr) bool {
+// plainList returns the right side of an IN, if that is constants which leave the collation to its left side.
+func (b *builder) plainList(e *ast.InExpr) (list []ast.Expr, ok bool) {
+	if values := valuesOf(e.Select); values != nil {
+		list = slices.Concat(values.Rows...)
+	} else if list = e.List; e.Select != nil {
+		return nil, false
+	}
+	return list, !b.isConstant(e.X) && !is[*ast.VectorExpr](b.strip(e.X)) && !slices.ContainsFunc(list, func(item ast.Expr) bool {
 		_, strength := b.collationOf(item)
 		return strength != byDefault || !b.isConstant(item)
 	})
@@ -146,15 +152,6 @@ func (b *builder) equalities(src *source, conditions []ast.Expr) []ops.Filter {
 	return found
 }
 
-// pinned returns the columns of src that have one value for a whole partition.
-func (b *builder) pinned(src *source) []int {
-	var columns []int
-	for _, f := range b.equalities(src, src.conditions()) {
-		columns = append(columns, f.Column)
-	}
-	return columns
-}
-
 // routings returns ways to find, from a row of src, all the partitions in which the conditions can hold.
 // It returns nil if that could be any of them.
 func (b *builder) routings(src *source, conditions []ast.Expr) []ops.Routing {
@@ -209,14 +206,14 @@ func (b *builder) listTerm(src *source, e ast.Expr) (ops.RouteTerm, int) {
 	}
 	index := b.columnIn(src, in.X)
 	term := ops.RouteTerm{Affinity: src.columns[index].affinity, Collation: src.columns[index].collation}
-	if b.isPlainList(in) {
-		term.List = "VALUES "
-		for _, item := range in.List {
-			term.List += "(" + b.sql(item) + "),"
+	if list, ok := b.plainList(in); ok {
+		rows := make([]string, len(list))
+		for i, item := range list {
+			rows[i] = "(" + b.sql(item) + ")"
 		}
-		term.List = term.List[:len(term.List)-1]
-	} else if in.Select != nil && b.isTableFree(b.levels[in.Select]) {
-		out := b.levels[in.Select].outputs[0].expr
+		term.List = "VALUES " + strings.Join(rows, ", ")
+	} else if sub := b.levels[in.Select]; sub != nil && b.isTableFree(sub) {
+		out := sub.outputs[0].expr
 		if affinity := b.affinityOf(out); affinity != value.AffinityNone && affinity != value.AffinityBlob {
 			return term, -1
 		}

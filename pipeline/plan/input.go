@@ -35,7 +35,7 @@ func (b *builder) planInput() {
 	for i, src := range b.feeds {
 		n.Feeds[i].Used = b.usedColumns(src)
 	}
-	b.needOrder()
+	b.needReads()
 }
 
 // decidingSubqueries returns the subqueries that bear on which rows there are, or on their order.
@@ -53,8 +53,13 @@ func (b *builder) decidingSubqueries() []*level {
 
 func (b *builder) appendSubqueries(levels []*level, n ast.Node) []*level {
 	b.walk(n, func(n ast.Node) bool {
-		if body, ok := n.(*ast.SelectStmt); ok {
-			levels = append(levels, b.levels[body])
+		if !is[*ast.SelectQuery](n) {
+			return true
+		}
+		for _, sub := range b.levels {
+			if n == sub.SelectQuery {
+				levels = append(levels, sub)
+			}
 		}
 		return true
 	})
@@ -87,7 +92,9 @@ func (b *builder) usedColumns(src *source) []int {
 	picksFirst := l != b.level && !is[*ast.ExistsExpr](l.site) && (!l.isAggregate() || l.Limit != nil)
 	if picksFirst || slices.ContainsFunc(l.aggregates, func(f *ast.FuncCall) bool { return b.call(f, algebraic...) == nil }) {
 		for _, index := range src.table.indexes {
-			used = append(used, index.columns...)
+			for _, p := range index.parts {
+				used = append(used, p.column)
+			}
 		}
 	}
 	slices.Sort(used)

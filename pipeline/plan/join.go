@@ -18,13 +18,14 @@ func (b *builder) planJoin(deciding []*level) {
 			joined = append(joined, src)
 		}
 	}
-	ways := b.pathsTo(joined, func(src *source, _ paths) []*edge { return b.outward(src) })
+	outward := func(src *source, _ paths) []*edge { return b.outward(src) }
+	ways := b.pathsTo(joined, outward)
 	for i, src := range b.feeds {
 		reach := &b.node.Feeds[i].Reach
 		way := ways.from(src)
 		if src.level == b.level && src.optional {
-			way = b.outward(src)
-			way = way[:min(len(way), 1)]
+			others := slices.DeleteFunc(slices.Clone(joined), func(s *source) bool { return slices.Contains(src.together, s) })
+			way = b.pathsTo(others, outward).from(src)
 		}
 		if src.level == b.level && !src.optional {
 			reach.Columns, reach.Link = src.table.key, b.keyLink(src)
@@ -113,7 +114,11 @@ func (b *builder) groupLink() (*source, *int) {
 		return nil, nil
 	}
 	link := b.link(target, cells, matches)
-	b.needSeek(target, b.columnsOf(target, b.linkExprs(*link)))
+	var parts []part
+	for _, e := range b.linkExprs(*link) {
+		parts = append(parts, b.partOf(target, e))
+	}
+	b.needSeek(target, parts, target.conditions())
 	return target, link
 }
 

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/sqlc-dev/meyer/ast"
-	"github.com/sqlc-dev/meyer/parser"
 
 	"github.com/syncer/syncer/internal/sqlite"
 	"github.com/syncer/syncer/internal/value"
@@ -61,9 +60,7 @@ func Compile(catalog *Catalog, sql string) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	parsed, _ := parser.ParseStatement(sql)
-	tree, _ := parsed.(*ast.SelectStmt)
-	if tree != nil {
+	if tree := parseSelect(sql); tree != nil {
 		q.SQL = rewrite(sql, tree, nullLimits(sql, unchanged))
 		q.counts, q.Warnings = findCounts(sql, tree), findWarnings(sql, tree)
 	}
@@ -100,9 +97,8 @@ func (q *Query) check() (int, error) {
 }
 
 func (q *Query) plan(sql string, params int) (*Plan, *statement) {
-	parsed, _ := parser.ParseStatement(sql)
-	tree, ok := parsed.(*ast.SelectStmt)
-	if !ok {
+	tree := parseSelect(sql)
+	if tree == nil {
 		return &Plan{Reason: "it uses syntax that only SQLite can read"}, nil
 	}
 	s, err := resolve(q.catalog, sql, tree, params)
@@ -130,7 +126,7 @@ func (q *Query) plan(sql string, params int) (*Plan, *statement) {
 		return &Plan{Reason: err.Error()}, nil
 	}
 	plan := &Plan{Root: b.node}
-	b.explain(plan)
+	b.explain(q.catalog, plan)
 	return plan, s
 }
 

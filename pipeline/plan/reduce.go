@@ -100,8 +100,8 @@ func (b *builder) planFinish(reduce *ops.Reduce, slots []string) bool {
 	for i, e := range b.cells {
 		if reduce.Slots = append(reduce.Slots, slices.Index(slots, b.node.Cells[i])); reduce.Slots[i] >= 0 {
 			cells[i] = fmt.Sprintf("?%d", len(b.vars)+reduce.Slots[i]+1)
-		} else if quoted := b.call(e, "json_quote"); quoted != nil && e.End() == 0 {
-			cells[i] = "json_quote(" + finish(quoted.Args[0]) + ")"
+		} else if added := b.call(e, "json", "json_quote"); added != nil && e.End() == 0 {
+			cells[i] = added.Name.Name + "(" + finish(added.Args[0]) + ")"
 		} else {
 			cells[i] = finish(e)
 		}

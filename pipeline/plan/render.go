@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/sqlc-dev/meyer/ast"
+	"github.com/sqlc-dev/meyer/lexer"
+	"github.com/sqlc-dev/meyer/token"
 )
 
 // replacer returns new text for a node, or "" to leave it to its parts.
@@ -64,3 +66,17 @@ func numbered(n ast.Node) string {
 }
 
 func unchanged(ast.Node) string { return "" }
+
+// oneLine returns SQL without its comments, and with at most one space between tokens.
+func oneLine(sql string) string {
+	var out strings.Builder
+	var last token.Token
+	for _, t := range lexer.Lex(sql) {
+		if out.Len() > 0 && t.Pos > last.End && t.End > t.Pos && last.Kind != token.LP && t.Kind != token.RP && t.Kind != token.COMMA {
+			out.WriteByte(' ')
+		}
+		out.WriteString(t.Text(sql))
+		last = t
+	}
+	return out.String()
+}

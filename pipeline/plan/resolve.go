@@ -45,16 +45,11 @@ func (r *resolver) level(tree *ast.SelectStmt, l *level) *level {
 	}
 	defer func(inOn *source) { r.inOn = inOn }(r.inOn)
 	l.SelectQuery, l.inOn, r.inOn, r.levels[tree] = query, r.inOn, nil, l
-	for _, item := range l.From {
-		r.source(l, item)
-	}
-	if r.err != nil {
+	if r.from(l, l.From); r.err != nil {
 		return l
 	}
 	r.outputs(l)
-	for i, item := range l.From {
-		r.joinCondition(l, l.sources[i], item)
-	}
+	r.joinConditions(l, l.From, l.sources)
 	r.names(l, l.Where)
 	l.facts = append(l.facts, r.split(l.Where, ast.OpAnd)...)
 	for _, e := range l.GroupBy {
@@ -71,65 +66,6 @@ func (r *resolver) level(tree *ast.SelectStmt, l *level) *level {
 		r.deduce(l)
 	}
 	return l
-}
-
-func (r *resolver) source(l *level, item *ast.TableRef) {
-	src := &source{level: l}
-	switch {
-	case item.List != nil:
-		r.refuse("it has a join in parentheses")
-	case item.Join != nil && item.Join.Type&ast.JoinRight != 0:
-		r.refuse("it has a RIGHT or FULL join")
-	case item.Select != nil:
-		src.derived = r.level(item.Select, &level{host: l, outer: l.outer})
-		for _, out := range src.derived.outputs {
-			collation, _ := r.collationOf(out.expr)
-			src.columns = append(src.columns, columnInfo{name: out.name, affinity: r.affinityOf(out.expr), collation: collation})
-		}
-	case item.HasArgs && slices.Contains([]string{"json_each", "json_tree"}, fold(item.Name.Name.Name)):
-		src.name, src.columns = item.Name.Name.Name, jsonEachColumns()
-	case r.err == nil:
-		if src.table, r.err = r.catalog.table(item.Name.Name.Name); r.err == nil {
-			src.name, src.columns = item.Name.Name.Name, src.table.columns
-		}
-	}
-	if item.Alias != nil {
-		src.name = item.Alias.Name
-	}
-	if src.name != "" && slices.ContainsFunc(l.sources, func(s *source) bool { return fold(s.name) == fold(src.name) }) {
-		r.refuse("it joins two tables that are both called " + src.name)
-	}
-	src.optional = item.Join != nil && item.Join.Type&ast.JoinLeft != 0
-	r.merge(l, src, item)
-	l.sources, r.sources = append(l.sources, src), append(r.sources, src)
-}
-
-// merge turns USING and NATURAL into equalities.
-func (r *resolver) merge(l *level, src *source, item *ast.TableRef) {
-	for i, c := range src.columns {
-		named := slices.ContainsFunc(item.Using, func(name *ast.Ident) bool { return fold(name.Name) == fold(c.name) })
-		if !named && (item.Join == nil || item.Join.Type&ast.JoinNatural == 0 || c.hidden) {
-			continue
-		}
-		if left, found := l.find("", c.name); found && !left.info().hidden {
-			src.merged = append(src.merged, i)
-			src.on = append(src.on, &ast.BinaryExpr{Op: ast.OpEq, X: r.mention(left, l), Y: r.mention(column{src, i}, l)})
-		} else if named {
-			r.refuse("it joins USING a hidden column")
-		}
-	}
-}
-
-func (r *resolver) joinCondition(l *level, src *source, item *ast.TableRef) {
-	r.inOn = src
-	for _, arg := range item.Args {
-		r.names(l, arg)
-	}
-	r.names(l, item.On)
-	r.inOn = nil
-	if src.on = append(src.on, r.split(item.On, ast.OpAnd)...); !src.optional {
-		l.facts = append(l.facts, src.on...)
-	}
 }
 
 func (r *resolver) outputs(l *level) {
@@ -203,12 +139,12 @@ func (r *resolver) names(l *level, e ast.Node) {
 	case *ast.SubqueryExpr:
 		r.level(e.Select, &level{host: l, outer: l, site: e})
 	case *ast.ExistsExpr:
-		r.level(e.Select, &level{host: l, outer: l, site: e})
+		r.tested(l, e, e.Select)
 	default:
 		r.check(e)
 		for _, child := range e.Children() {
 			if body, ok := child.(*ast.SelectStmt); ok {
-				r.level(body, &level{host: l, outer: l, site: e.(*ast.InExpr)})
+				r.tested(l, e.(*ast.InExpr), body)
 			} else if !isLabel(e, child) {
 				r.names(l, child)
 			}
@@ -217,6 +153,38 @@ func (r *resolver) names(l *level, e ast.Node) {
 			r.aggregate(l, f)
 		}
 	}
+}
+
+// tested resolves the subquery of an IN or an EXISTS, which asks only what rows there are. VALUES reads no
+// table, so it needs no level. Each SELECT of a compound gets one, with no site, as it is not the whole body.
+func (r *resolver) tested(l *level, site ast.Expr, body *ast.SelectStmt) {
+	if len(body.Cores) == 1 && valuesOf(body) == nil || body.With != nil {
+		r.level(body, &level{host: l, outer: l, site: site})
+		return
+	}
+	for _, core := range body.Cores {
+		if query, ok := core.(*ast.SelectQuery); ok {
+			if r.level(&ast.SelectStmt{Cores: []ast.SelectCore{core}}, &level{host: l, outer: l}); query.Limit != nil || query.OrderBy != nil {
+				r.refuse("it orders or limits a compound SELECT")
+			}
+			continue
+		}
+		aggregates := len(l.aggregates)
+		for _, e := range core.Children() {
+			r.names(l, e)
+		}
+		if len(l.aggregates) > aggregates {
+			r.refuse("it has an aggregate in VALUES")
+		}
+	}
+}
+
+func valuesOf(body *ast.SelectStmt) *ast.ValuesClause {
+	if body == nil || body.With != nil || len(body.Cores) > 1 {
+		return nil
+	}
+	values, _ := body.Cores[0].(*ast.ValuesClause)
+	return values
 }
 
 func (r *resolver) check(e ast.Node) {
@@ -230,11 +198,6 @@ func (r *resolver) check(e ast.Node) {
 	case *ast.InExpr:
 		if e.Table != nil {
 			r.refuse("it has IN with a table's name; write IN (SELECT …)")
-		}
-	case *ast.NullCheckExpr:
-		// The parser gives this spelling the wrong precedence.
-		if e.Test == ast.TestNotNullWords {
-			r.refuse("it has x NOT NULL; write x IS NOT NULL")
 		}
 	}
 }

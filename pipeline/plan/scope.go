@@ -35,6 +35,10 @@ type level struct {
 	facts []ast.Expr
 	// loose is the equality of an IN whose NULL is told from its false, as under NOT.
 	loose ast.Expr
+	// strict is the equality of an IN whose NULL is as good as false.
+	strict ast.Expr
+	// ownGroup lists the columns that it groups by, if it is an IN that only the tested row's group can satisfy.
+	ownGroup []int
 }
 
 type output struct {
@@ -53,7 +57,8 @@ type source struct {
 	// optional is true on the right of a LEFT JOIN, and on then holds the conjuncts of its ON.
 	optional bool
 	on       []ast.Expr
-	merged   []int // Columns that a USING has merged into an earlier source's.
+	together []*source // The sources that are missing whenever it is, itself included.
+	merged   []int     // Columns that a USING has merged into an earlier source's.
 	used     []int
 }
 

@@ -3,6 +3,7 @@ package plan
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/sqlc-dev/meyer/ast"
 
@@ -15,12 +16,21 @@ type mode int
 
 const (
 	asValue   mode = iota // An ordinary result column.
-	asJSON                // A JSON result column, or the argument of json(): text is read as JSON.
+	asJSON                // A JSON result column: text is read as JSON.
+	asParsed              // The argument of json() or jsonb(): JSONB is too.
 	asElement             // An argument of json_object or its kin: JSON nests, if it was made right there.
 	asForeign             // The same, but it has come out of a subquery, so that even JSON is a string.
 )
 
 var constructors = []string{"json_object", "json_array", "json_group_array", "json_group_object"}
+
+// callJSON is call for JSON functions, and takes in their JSONB twins where m would turn those into text.
+func (b *builder) callJSON(e ast.Expr, m mode, names ...string) *ast.FuncCall {
+	if f, ok := b.strip(e).(*ast.FuncCall); ok && m != asJSON && slices.Contains(names, strings.Replace(fold(f.Name.Name), "jsonb", "json", 1)) {
+		return f
+	}
+	return b.call(e, names...)
+}
 
 func (b *builder) emitText(text string) {
 	b.emitPiece(ops.Piece{Text: text})
@@ -48,6 +58,8 @@ func (b *builder) emit(e ast.Expr, m mode) {
 	}
 }
 
+func (m mode) readsText() bool { return m == asJSON || m == asParsed }
+
 func (m mode) crossed() mode {
 	if m == asElement {
 		return asForeign
@@ -64,12 +76,12 @@ func (b *builder) wrapped(e ast.Expr) ast.Expr {
 }
 
 func (b *builder) emitParts(e ast.Expr, m mode) bool {
-	if m == asJSON || m == asElement {
-		if f := b.call(e, "json"); f != nil && b.isDocument(f.Args[0]) {
-			b.emit(f.Args[0], asJSON)
+	if m != asValue && m != asForeign {
+		if f := b.callJSON(e, m, "json"); f != nil && b.isDocument(f.Args[0]) {
+			b.emit(f.Args[0], asParsed)
 			return true
 		}
-		if f := b.call(e, "json_object", "json_array"); f != nil {
+		if f := b.callJSON(e, m, "json_object", "json_array"); f != nil {
 			return b.emitConstructor(f)
 		}
 	}
@@ -85,16 +97,16 @@ func (b *builder) emitParts(e ast.Expr, m mode) bool {
 func (b *builder) fallback(f *ast.FuncCall, m mode) string {
 	format := ops.Plain
 	switch literal := b.strip(f.Args[1]); {
-	case m == asJSON && b.isDocument(f):
+	case m.readsText() && b.isDocument(f):
 		format = ops.JSON
-	case m == asJSON || !is[*ast.Literal](literal) || isLiteral(literal, ast.LitBlob):
+	case m.readsText() || !is[*ast.Literal](literal) || isLiteral(literal, ast.LitBlob):
 		return ""
 	}
 	text, _, _ := ops.AppendRow(nil, []ops.Piece{{Format: format}}, value.Row{b.evaluate(f.Args[1])})
 	return string(text)
 }
 
-// isDocument reports whether e is sure to be NULL or the text of an array or object.
+// isDocument reports whether e is sure to be NULL, an array or an object.
 func (b *builder) isDocument(e ast.Expr) bool {
 	e = b.strip(e)
 	if r, ok := b.refs[e]; ok {
@@ -108,15 +120,15 @@ func (b *builder) isDocument(e ast.Expr) bool {
 		literal, ok := b.strip(f.Args[1]).(*ast.Literal)
 		return b.isDocument(f.Args[0]) && (empty != nil && len(empty.Args) == 0 || ok && literal.Kind == ast.LitString && json.Valid([]byte(literal.Value)))
 	}
-	if f := b.call(e, "json"); f != nil {
+	if f := b.callJSON(e, asParsed, "json"); f != nil {
 		return b.isDocument(f.Args[0])
 	}
-	return b.call(e, constructors...) != nil
+	return b.callJSON(e, asParsed, constructors...) != nil
 }
 
 func (b *builder) emitConstructor(f *ast.FuncCall) bool {
 	brackets, stride := "[]", 1
-	if fold(f.Name.Name) == "json_object" {
+	if strings.HasSuffix(fold(f.Name.Name), "object") {
 		brackets, stride = "{}", 2
 	}
 	members := slices.Collect(slices.Chunk(f.Args, stride))
@@ -143,16 +155,23 @@ func (b *builder) emitCell(e ast.Expr, m mode) {
 		b.emitPiece(ops.Piece{Format: ops.Plain, Index: b.cell(e)})
 	case m == asJSON:
 		b.emitPiece(ops.Piece{Format: jsonFormat(e), Index: b.cell(e)})
+	case m == asParsed:
+		b.emitThrough("json", e)
 	case m == asForeign || b.isNeverJSON(e):
 		b.emitPiece(ops.Piece{Format: ops.Element, Index: b.cell(e)})
 	default:
 		// Only SQLite knows whether the value is marked as JSON, and json_quote writes it as a constructor would.
-		quoted := &ast.FuncCall{Name: &ast.Ident{Name: "json_quote"}, Args: []ast.Expr{e}}
-		if b.level.isDistinct() {
-			b.refuse("its JSON is made from a computed column")
-		}
-		b.emitPiece(ops.Piece{Format: jsonFormat(e), Index: b.cellAs(quoted, "json_quote("+b.sql(e)+")")})
+		b.emitThrough("json_quote", e)
 	}
+}
+
+// emitThrough adds a cell that makes JSON text of e by calling a function.
+func (b *builder) emitThrough(function string, e ast.Expr) {
+	if b.level.isDistinct() {
+		b.refuse("its JSON is made from a computed column")
+	}
+	call := &ast.FuncCall{Name: &ast.Ident{Name: function}, Args: []ast.Expr{e}}
+	b.emitPiece(ops.Piece{Format: jsonFormat(e), Index: b.cellAs(call, function+"("+b.sql(e)+")")})
 }
 
 func (b *builder) isNeverJSON(e ast.Expr) bool {
@@ -167,7 +186,7 @@ func (b *builder) emitChild(sub *level, m mode, otherwise string) bool {
 	rows, shown, format := sub, sub.outputs[0].expr, ops.One
 	if sub.isWrapper() {
 		rows = sub.sources[0].derived
-		if element := b.arrayElement(shown); element != nil && m == asJSON && len(rows.OrderBy) > 0 {
+		if element := b.arrayElement(shown, m); element != nil && m.readsText() && len(rows.OrderBy) > 0 {
 			shown, format, m = element, ops.Array, asElement
 		} else if sub.isAggregate() {
 			return false
@@ -196,11 +215,11 @@ func (l *level) isWrapper() bool {
 }
 
 // arrayElement returns x if e is json_group_array(x), which is never NULL and so ignores a coalesce.
-func (b *builder) arrayElement(e ast.Expr) ast.Expr {
-	if f := b.call(e, "coalesce", "ifnull", "json"); f != nil {
-		return b.arrayElement(f.Args[0])
+func (b *builder) arrayElement(e ast.Expr, m mode) ast.Expr {
+	if f := b.callJSON(e, m, "coalesce", "ifnull", "json"); f != nil {
+		return b.arrayElement(f.Args[0], m)
 	}
-	if f := b.call(e, "json_group_array"); f != nil && !f.Distinct && f.Filter == nil && f.OrderBy == nil {
+	if f := b.callJSON(e, m, "json_group_array"); f != nil && !f.Distinct && f.Filter == nil && f.OrderBy == nil {
 		return f.Args[0]
 	}
 	return nil
@@ -208,10 +227,19 @@ func (b *builder) arrayElement(e ast.Expr) ast.Expr {
 
 func (b *builder) yieldsOneRow() bool {
 	l := b.level
-	if l.isAggregate() {
-		return len(l.GroupBy) == 0
+	if l.isAggregate() && len(l.GroupBy) == 0 {
+		return true
 	}
-	return len(l.sources) == 1 && l.sources[0].table != nil && l.sources[0].table.isUnique(b.pinned(l.sources[0]))
+	if len(l.sources) != 1 || l.sources[0].table == nil {
+		return false
+	}
+	src := l.sources[0]
+	pinned := src.table.exactly(b.pinned(src))
+	if l.isAggregate() {
+		groups := b.columnsOf(src, l.GroupBy)
+		return groups != nil && containsAll(pinned, groups) && !b.contains(l.SelectQuery, is[*ast.CollateExpr])
+	}
+	return src.table.isUnique(pinned)
 }
 
 // addChild passes child its variables, from this node's variables and cells.

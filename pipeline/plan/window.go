@@ -34,6 +34,7 @@ func (b *builder) planWindow(single bool) {
 		n.Window = ops.TakeAll
 	}
 	b.breakTies()
+	b.planGrouping()
 	b.planLimit(single)
 }
 
@@ -74,26 +75,42 @@ func (b *builder) keyByGroup() {
 	for i := 0; i < len(l.aggregates) && b.top != l; i++ {
 		b.cell(l.aggregates[i])
 	}
-	if len(n.Key) > 0 {
-		numbers := make([]string, len(n.Key))
-		for i, term := range n.Key {
-			numbers[i] = fmt.Sprint(term.Cell + 1)
-		}
-		n.Grouping = "GROUP BY " + strings.Join(numbers, ", ")
-	}
-	if l.Having != nil {
-		n.Grouping += " HAVING " + b.sql(l.Having)
-	}
 	if l.isDistinct() {
 		b.keyByOutputs()
 	}
 	// A table's key speaks for its other columns.
 	for _, term := range slices.Clone(n.Key) {
-		if src := b.soleSource(b.cells[term.Cell]); src != nil && b.hasKeyOf(src) && !slices.Contains(src.key(), b.columnIn(src, b.cells[term.Cell])) {
-			if _, strength := b.collationOf(b.cells[term.Cell]); strength != byClause {
-				n.Key = slices.DeleteFunc(n.Key, func(t ops.Term) bool { return t == term })
+		e := b.cells[term.Cell]
+		src := b.soleSource(e)
+		_, strength := b.collationOf(e)
+		if key := b.keyOf(src); key != nil && !slices.Contains(key, b.columnIn(src, e)) && strength != byClause {
+			n.Key = slices.DeleteFunc(n.Key, func(t ops.Term) bool { return t == term })
+		}
+	}
+}
+
+// planGrouping writes GROUP BY and HAVING. Where it comes to the same groups, it groups by the node's whole
+// order, so that SQLite can take them from an index one by one and stop at the limit.
+func (b *builder) planGrouping() {
+	l, n := b.level, b.node
+	terms := n.Order
+	if slices.ContainsFunc(terms, func(t ops.Term) bool { return !b.isFixedByKey(t.Cell) }) {
+		terms = n.Key
+	}
+	if len(l.GroupBy) > 0 {
+		numbers := make([]string, len(terms))
+		for i, term := range terms {
+			numbers[i] = fmt.Sprint(term.Cell + 1)
+		}
+		n.Grouping = "GROUP BY " + strings.Join(numbers, ", ")
+		if first, ok := b.columnOf(b.cells[n.Order[0].Cell]); ok && l.Limit != nil && n.Window == ops.Take {
+			if n.Floor = "-9e999"; first.info().affinity == value.AffinityText {
+				n.Floor = "''"
 			}
 		}
+	}
+	if l.Having != nil {
+		n.Grouping += " HAVING " + b.sql(l.Having)
 	}
 }
 
@@ -123,14 +140,31 @@ func (b *builder) keyByOutputs() {
 
 // isFixedByKey reports whether a cell has one value for all the rows of a group.
 func (b *builder) isFixedByKey(cell int) bool {
-	src := b.soleSource(b.cells[cell])
-	return b.isKey(cell) || src != nil && b.hasKeyOf(src)
+	e := b.cells[cell]
+	src := b.soleSource(e)
+	if b.isKey(cell) || b.keyOf(src) != nil {
+		return true
+	}
+	// It may be computed from columns of the key, if values that are equal there cannot be told apart.
+	return src != nil && !b.contains(e, func(n ast.Node) bool {
+		r, ok := b.refs[n]
+		return ok && r.src == src && (!b.isKeyColumn(r.column) || r.info().collation != value.Binary || r.info().affinity == value.AffinityBlob)
+	})
 }
 
-func (b *builder) hasKeyOf(src *source) bool {
-	return !slices.ContainsFunc(src.key(), func(index int) bool {
-		return !b.isKey(slices.Index(b.node.Cells, column{src, index}.String()))
-	})
+func (b *builder) isKeyColumn(c column) bool { return b.isKey(slices.Index(b.node.Cells, c.String())) }
+
+// keyOf returns columns of the node's key that identify a row of src, or nil. src may be nil.
+func (b *builder) keyOf(src *source) []int {
+	if src == nil || src.table == nil {
+		return nil
+	}
+	for _, key := range src.table.keys() {
+		if !slices.ContainsFunc(key, func(index int) bool { return !b.isKeyColumn(column{src, index}) }) {
+			return key
+		}
+	}
+	return nil
 }
 
 // soleSource returns the one source of the level that e depends on, if e has no aggregate of the level.

@@ -1,0 +1,122 @@
+package pipeline
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/syncer/syncer/internal/sqlite"
+	"github.com/syncer/syncer/internal/value"
+	"github.com/syncer/syncer/ops"
+	"github.com/syncer/syncer/pipeline/plan"
+	"github.com/syncer/syncer/pipeline/queries"
+)
+
+// growing lists the screens whose load, or whose commits too, cost more as the tables grow.
+var growing = map[string]string{
+	// They show, count or rank every row.
+	"many": "load", "by_status": "load", "popular_tags": "load",
+	// SQLite has no better plan for their text.
+	"keyset": "load", "visible": "load", "commented": "load", "not_commented": "load", "all_tags": "load",
+	"latest_by_in": "load", "left_parentheses": "commit load",
+	// Until ANALYZE, SQLite starts from the index on the relation's type.
+	"tagged": "load",
+}
+
+// work is how many instructions SQLite ran to load a view, and for the dearest of some commits.
+type work struct {
+	load, commit int
+	dearest      string
+}
+
+func TestScreensDoNoMoreWorkOnLargerTables(t *testing.T) {
+	eachApp(t, func(t *testing.T, a app) {
+		small, large := a.filled(t, 150), a.filled(t, 1200)
+		for i, e := range must(Explain(small, parse(a.text))) {
+			if e.Mode != "incremental" {
+				continue // The test of their rows reports it.
+			}
+			var grows []string
+			var report string
+			for _, analyze := range []string{"", "ANALYZE"} {
+				block, setup := parse(a.text).Blocks[i], strings.Join(e.Indexes, "")+analyze
+				before, after := a.measure(t, small, block, setup), a.measure(t, large, block, setup)
+				if after.load > 2*before.load+100 {
+					grows = append(grows, "load")
+				}
+				if after.commit > 2*before.commit+100 {
+					grows = append(grows, "commit")
+				}
+				report += fmt.Sprintf("\n%7s %v, then %v", analyze, before, after)
+			}
+			slices.Sort(grows)
+			if got, want := strings.Join(slices.Compact(grows), " "), growing[e.Name]; got != want {
+				t.Errorf("%q grows, want %q%s\n%s", got, want, report, e)
+			}
+		}
+	})
+}
+
+func (a app) filled(t *testing.T, rows int) *sqlite.Conn {
+	setup := a.schema
+	for _, table := range a.tables {
+		setup += table.fill(1, rows)
+	}
+	return memoryDB(t, setup)
+}
+
+// measure runs the operators straight over db, and leaves it as it was.
+func (a app) measure(t *testing.T, db *sqlite.Conn, block *queries.Block, setup string) (w work) {
+	run := func(sql string) {
+		if err := db.Script(sql); err != nil {
+			t.Fatal(err, sql)
+		}
+	}
+	run("BEGIN;" + setup)
+	defer run("ROLLBACK; ANALYZE sqlite_schema") // The second forgets the statistics.
+	env := must(newEnv(Options{}))
+	defer func() { _ = env.Scratch.Close() }()
+	env.DB, env.MaxRows, env.MaxBytes = func() (*sqlite.Conn, error) { return db, nil }, 50_000, 32<<20
+	compiled := must(compile(must(plan.NewCatalog(env)), block))
+	if advice := compiled.Typical().Indexes; len(advice) > 0 {
+		t.Errorf("%s still wants %s after %s", block.Name, advice, setup)
+	}
+	args := must(block.Bind(appParams(block, 2), nil))[0]
+	graph := ops.NewGraph(must(compiled.Bind(args)).Root)
+	db.Steps()
+	root := graph.Hold(env, args)
+	w.load = db.Steps()
+	for _, table := range a.tables {
+		// Rows at both ends go and come back, as windows sit at one end or the other.
+		for _, n := range []int{0, 1, 3, 5, 40, -1, -2} {
+			if !slices.Contains(compiled.Tables, table.name) {
+				break
+			}
+			image := table.image(db, n)
+			run(fmt.Sprintf("SAVEPOINT edit; DELETE FROM %s WHERE %s", sqlite.Quote(table.name), table.nth(n)))
+			for _, change := range []ops.Change{{Old: image}, {New: image}} {
+				if change.New != nil {
+					run("ROLLBACK TO edit; RELEASE edit")
+				}
+				db.Steps()
+				must(graph.Advance(env, ops.Changes{table.name: {change}}))
+				if steps := db.Steps(); steps > w.commit {
+					w.commit, w.dearest = steps, fmt.Sprint(table.name, " ", n)
+				}
+			}
+		}
+	}
+	if root.Err() != nil {
+		t.Errorf("%s: %v", block.Name, root.Err())
+	}
+	return w
+}
+
+func (t appTable) image(db *sqlite.Conn, n int) value.Row {
+	rowid := "NULL"
+	if t.key == "rowid" {
+		rowid = t.key
+	}
+	return must(db.Rows(fmt.Sprintf("SELECT *, %s FROM %s WHERE %s", rowid, sqlite.Quote(t.name), t.nth(n))))[0]
+}
