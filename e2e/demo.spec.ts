@@ -45,6 +45,24 @@ test("the board moves and filters, while the partitions held stay flat", async (
   expect(trouble).toEqual([]);
 });
 
+test("a row that is pushed down glides from where it was", async ({ page, scratch, syncer }) => {
+  const server = await syncer("demo", "--rate", "0");
+  await page.goto(server.url);
+  await expect(titles(page)).toHaveCount(20);
+  const row = await page.locator(".page").first().elementHandle();
+  const top = () => row.evaluate((element) => element.getBoundingClientRect().top);
+  const before = await top();
+  // Time stands still for the animations, so the test sees their first frame however slow the machine is.
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("Animation.setPlaybackRate", { playbackRate: 0 });
+
+  editOutside(scratch, "Oak");
+  await expect(titles(page).first()).toHaveText("Oak");
+  expect(await top()).toBeCloseTo(before, -1);
+  await devtools.send("Animation.setPlaybackRate", { playbackRate: 1 });
+  await expect.poll(top).toBeGreaterThan(before + 40);
+});
+
 test("a history scrolls to its first revision", async ({ page, scratch, syncer }) => {
   const server = await syncer("demo", "--rate", "0");
   editOutside(scratch, "Oak");

@@ -4,9 +4,11 @@
 -- default: wiki = null
 -- The board: the pages edited last, in one language or in all, each with its newest revisions.
 SELECT p.wiki, p.title,
-       (SELECT json_group_array(json_object('id', id, 'ts', ts, 'editor', editor, 'bot', bot,
-                                            'delta', delta, 'comment', comment))
-          FROM (SELECT * FROM revision WHERE page_id = p.id ORDER BY ts DESC, id DESC LIMIT 3)) AS revisions
+       (SELECT json_group_array(json_object(
+                 'id', id, 'ts', ts, 'editor', editor, 'bot', bot,
+                 'delta', delta, 'comment', comment))
+          FROM (SELECT * FROM revision WHERE page_id = p.id
+                 ORDER BY ts DESC, id DESC LIMIT 3)) AS revisions
   FROM page p
  WHERE :wiki IS NULL OR p.wiki = :wiki
  ORDER BY p.last_ts DESC, p.id DESC
@@ -29,9 +31,12 @@ SELECT p.body, (SELECT count(*) FROM revision WHERE page_id = p.id) AS revisions
 
 -- name: history
 -- Scrolling raises :n, and only the added rows are sent.
-SELECT r.id, r.ts, r.editor, r.bot, r.delta, r.comment
-  FROM revision r JOIN page p ON p.id = r.page_id
- WHERE p.wiki = :wiki AND p.title = :title
+SELECT r.id, r.ts, r.editor,
+       r.bot, r.delta, r.comment
+  FROM revision r
+  JOIN page p ON p.id = r.page_id
+ WHERE p.wiki = :wiki
+   AND p.title = :title
  ORDER BY r.ts DESC, r.id DESC
  LIMIT :n;
 

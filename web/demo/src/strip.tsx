@@ -3,7 +3,6 @@ import { Chart } from "../../ui/src/chart";
 import { count } from "./text";
 import type { Wiki } from "./wiki";
 
-const seconds = 60;
 const smoothing = 3;
 
 /** The last minute of the server's work: evictions climb for ever, while what it holds stays flat. */
@@ -31,7 +30,7 @@ function Figure({ name, note, values }: { name: string; note: string; values: nu
       <figcaption>
         {name} <span class="muted small">{note}</span>
       </figcaption>
-      <Chart values={values} slots={seconds} top={1.25 * Math.max(1, ...values)} />
+      <Chart values={values} slots={Math.max(2, values.length)} top={1.25 * Math.max(1, ...values)} />
     </figure>
   );
 }

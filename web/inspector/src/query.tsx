@@ -21,9 +21,13 @@ export function QueryCard({ query }: { query: Query }) {
       </div>
       {query.reason && <p class="note">Not incremental, because {query.reason}</p>}
       {nodes.length > 0 && <Graph name={name} operators={nodes} />}
-      {query.routing.map((routing) => (
-        <p class="note muted small">Routing: {routing}</p>
-      ))}
+      {query.routing.length > 0 && (
+        <ul class="note muted small" aria-label="Routing">
+          {query.routing.map((routing) => (
+            <li>{routing}</li>
+          ))}
+        </ul>
+      )}
       {query.indexes.map((index) => (
         <p class="warning">
           Missing index: <code>{index}</code>
