@@ -10,8 +10,9 @@ import (
 // application is a database and the C program that writes to it.
 type application struct {
 	*stream
-	path   string
-	writer *process
+	path      string
+	writer    *process
+	perCommit int // Edits in a transaction.
 }
 
 func (l *lab) startApplication(ctx context.Context, pages int64) (*application, error) {
@@ -19,17 +20,17 @@ func (l *lab) startApplication(ctx context.Context, pages int64) (*application, 
 	if err != nil {
 		return nil, err
 	}
-	a := &application{stream: newStream(pages)}
+	a := &application{stream: newStream(pages), perCommit: 1}
 	if a.path, err = l.database(pages); err != nil {
 		return nil, err
 	}
-	a.writer, err = l.start(ctx, program, a.path, "BEGIN IMMEDIATE", insertRevision, touchPage, "COMMIT")
+	a.writer, err = l.start(ctx, program, a.path, insertRevision, touchPage)
 	return a, err
 }
 
 // write implements server.
 func (a *application) write(_ context.Context, edits []edit, interval time.Duration) (time.Duration, error) {
-	request := fmt.Appendln(nil, len(edits), interval.Nanoseconds())
+	request := fmt.Appendln(nil, len(edits), a.perCommit, interval.Nanoseconds())
 	for _, e := range edits {
 		request = fmt.Appendln(request, e.TS, e.Page)
 	}

@@ -114,6 +114,7 @@ func measureHeap(ctx context.Context, l *lab) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.perCommit = 10 // One each would take as long as all the other measures together.
 	var heaps []float64
 	for range 10 {
 		if _, err := ours.sustained(100_000, 0)(ctx); err != nil {
@@ -139,7 +140,7 @@ func measureCommits(ctx context.Context, l *lab) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	const count = 15_000
+	const count = 8000
 	r, err := l.alternate(ctx, ours.sustained(count, 0), func(ctx context.Context) (reading, error) {
 		edits, start := alone.anywhere(count), time.Now()
 		_, err := alone.write(ctx, edits, 0)

@@ -8,7 +8,7 @@ import (
 const (
 	few       = 100
 	many      = 10_000
-	manyEdits = 120
+	manyEdits = 80
 )
 
 // measureMany has a server for each query and size, so that all can take turns.

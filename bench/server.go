@@ -11,7 +11,7 @@ type server interface {
 	// The edits of its stream must all be written, in order.
 	anywhere(count int) []edit
 	among(pages int64, count int) []edit
-	// write commits each edit by itself, one every interval, or flat out if that is zero. It returns the
+	// write commits the edits, one every interval, or flat out if that is zero. It returns the
 	// CPU that the commits cost their writer, if that is known.
 	write(ctx context.Context, edits []edit, interval time.Duration) (time.Duration, error)
 	// connect opens a socket, and returns once it has the rows of these views.
