@@ -29,7 +29,7 @@ const transfer = `BEGIN IMMEDIATE;
 	UPDATE ledger SET commits = commits + 1;
 	UPDATE account SET balance = balance + 7 WHERE id = (SELECT commits * 13 % 50 FROM ledger);
 	UPDATE account SET balance = balance - 7 WHERE id = (SELECT commits * commits % 47 FROM ledger);
-	INSERT INTO transfer SELECT commits, hex(randomblob(commits % 40)) FROM ledger;
+	INSERT INTO transfer (id, memo) SELECT commits, hex(randomblob(commits % 40)) FROM ledger;
 	DELETE FROM transfer WHERE id <= (SELECT commits - 100 FROM ledger);
 	COMMIT`
 

@@ -82,13 +82,14 @@ func (b *broker) call(ctx context.Context, term uint64, c call) (a answer, err e
 	}
 }
 
+// send publishes a call, or with no reply subject an answer.
 func (b *broker) send(subject, reply string, value any) error {
 	text, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
 	for p, piece := range split(b.compressor.EncodeAll(text, nil), b.partBytes()) {
-		if err := b.conn.PublishRequest(subject, reply, frame(p, piece)); err != nil {
+		if err := b.conn.PublishMsg(&nats.Msg{Subject: subject, Reply: reply, Data: frame(p, piece)}); err != nil {
 			return err
 		}
 	}

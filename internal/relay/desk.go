@@ -53,8 +53,11 @@ func (t *term) read(partial *arrivals, message *nats.Msg, into *call) bool {
 	return whole != nil && t.decode(whole, into) == nil
 }
 
+// reply only logs a failure. The follower then answers unavailable, and a mutation's key makes a retry safe.
 func (t *term) reply(to *nats.Msg, a answer) {
-	_ = t.send(to.Reply, "", a) // The follower then answers unavailable, and a mutation's key makes a retry safe.
+	if err := t.send(to.Reply, "", a); err != nil && !t.conn.IsClosed() {
+		t.log.Warn().Err(err).Msg("cannot answer a follower")
+	}
 }
 
 func (t *term) answer(ctx context.Context, c call) answer {
