@@ -130,7 +130,8 @@ func (f *Feed) apply(ctx context.Context, s *store.Store, u page.Update) (store.
 		return pages(func(number uint32, data []byte) error {
 			switch now := canonical(number, data); {
 			case !draft.Put(number, now), step.Bytes() > delta.MaxBytes:
-			case read(number, old) == nil:
+			// An XOR with a page that the disk has damaged would stop every Follower that meets it.
+			case read(number, old) == nil && f.pages.Holds(number, old):
 				step.Add(number, old, now)
 			default:
 				step.Add(number, nil, now)

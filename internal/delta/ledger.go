@@ -40,6 +40,11 @@ func (l *Ledger) State() State { return l.state }
 // Count returns the number of pages.
 func (l *Ledger) Count() uint32 { return uint32(len(l.hashes)) }
 
+// Holds reports whether that is the content of a page.
+func (l *Ledger) Holds(number uint32, data []byte) bool {
+	return number <= l.Count() && l.hashes[number-1] == hashOf(number, data)
+}
+
 // Append adds a page at the end.
 func (l *Ledger) Append(data []byte) {
 	hash := hashOf(l.Count()+1, data)
