@@ -68,7 +68,7 @@ func TestAPasswordAndMutualTLSWorkAndStayOutOfLogs(t *testing.T) {
 		url, reason string
 		flags       []string
 	}{
-		{"tls://syncer:" + password + "x@" + broker.address, "authorization violation", mutual},
+		{"tls://syncer:" + password + "x@" + broker.address, "Authorization Violation", mutual},
 		{url, "certificate signed by unknown authority", identity},
 		{url, "needs both the certificate and its key", identity[:2]},
 		{url, "no-such-file", []string{"--nats-tls-ca", "no-such-file"}},

@@ -19,8 +19,9 @@ const (
 
 	// maxPart is the most that one message carries, if the broker allows as much. partOverhead is room for
 	// its envelope and headers.
-	maxPart, partOverhead = 256 << 10, 512
-	// maxPulled bounds the messages on their way to a follower, to half of what makes a broker drop a client.
+	maxPart, partOverhead = 64 << 10, 512
+	// maxPulled bounds the messages on their way to a follower. Pings queue behind them, so at 8 MiB a
+	// link of 10 Mbit/s is still fast enough not to be taken for dead.
 	maxPulled = 128
 	// maxExpanded bounds what a batch, a call or an answer may decompress to.
 	maxExpanded = 256 << 20

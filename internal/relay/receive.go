@@ -3,6 +3,7 @@ package relay
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -16,6 +17,7 @@ const idleCheck = time.Second
 
 var (
 	errFellBack = errors.New("the replica could not take the last batches")
+	errOverrun  = errors.New("the stream no longer has the next batch: the follower is behind by more than --nats-retention, or the leader has begun a new stream")
 	errStalled  = errors.New("the broker has stopped delivering the stream")
 )
 
@@ -38,6 +40,7 @@ type receiver struct {
 	*broker
 
 	goal  uint64 // Where the stream ended when the replica joined it.
+	next  uint64 // The message that must come now.
 	last  entry
 	parts assembly
 	link  *link // Nil until the goal has been reached.
@@ -57,7 +60,7 @@ func (r *receiver) run(ctx context.Context, b *broker) error {
 		return err
 	}
 	defer stop()
-	if r.goal = tail.seq; start > tail.seq {
+	if r.next, r.goal = start, tail.seq; start > tail.seq {
 		err = r.reach(tail)
 	}
 	for err == nil {
@@ -81,6 +84,9 @@ func (r *receiver) join(ctx context.Context) (start uint64, tail entry, err erro
 	if start, tail, err = c.find(ctx, f.Head()); !errors.Is(err, errOffStream) {
 		return start, tail, err
 	}
+	if err := r.checkNewer(ctx, tail); err != nil {
+		return 0, tail, err
+	}
 	f.behind.Store(true)
 	if err := c.download(ctx, f.Follower); err != nil {
 		return 0, tail, err
@@ -94,12 +100,30 @@ func (r *receiver) join(ctx context.Context) (start uint64, tail entry, err erro
 	return c.find(ctx, f.Head())
 }
 
+// checkNewer guards the rows that clients hold. A broker that has lost its last batches, as in a power
+// cut, holds an older state than the replica, and would take them back in time. No term outlives that.
+func (r *receiver) checkNewer(ctx context.Context, tail entry) error {
+	if !r.follower.serving.Load() || r.follower.Head() == (delta.State{}) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if _, err := r.call(ctx, tail.Term, call{}); err != nil {
+		return fmt.Errorf("%w, and only a leader can say which is newer: %w", errOffStream, err)
+	}
+	return nil
+}
+
 // take passes a batch on once it has all of its parts.
 func (r *receiver) take(ctx context.Context, message jetstream.Msg) error {
 	metadata, err := message.Metadata()
 	if err != nil {
 		return err
 	}
+	if metadata.Sequence.Stream != r.next {
+		return errOverrun
+	}
+	r.next++
 	e, piece, err := openEnvelope(metadata.Sequence.Stream, message.Data())
 	if err != nil {
 		return err
