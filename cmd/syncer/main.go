@@ -47,6 +47,7 @@ func main() {
 	} else if args[0] == "help" {
 		args = append(args[1:], "--help")
 	}
+	unsetEmptyVariables()
 	command, err := newParser(&flags).Parse(args)
 	if err != nil {
 		fail(exitUsage, fmt.Errorf("%w (see --help)", err))

@@ -31,7 +31,7 @@ type watchCmd struct {
 	Name   string   `arg:"" help:"The query's name."`
 	Params []string `arg:"" optional:"" name:"param=value" help:"Its parameters. A value that is not JSON is text."`
 
-	URL    string `help:"The server." default:"http://127.0.0.1:4870" env:"SYNCER_URL,SYNCER_LISTEN"`
+	URL    string `help:"The server." default:"http://127.0.0.1:4870" env:"SYNCER_URL,SYNCER_LISTEN" aliases:"listen"`
 	Token  string `help:"A token to sign in with."`
 	Cookie string `help:"A Cookie header to sign in with, such as session=abc."`
 }
