@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"time"
 	"unicode/utf8"
 
 	"github.com/syncer/syncer/internal/auth"
@@ -16,11 +15,8 @@ import (
 	"github.com/syncer/syncer/pipeline/queries"
 )
 
-// responseTimeout is how long a client of /query may take to read its answer.
-const responseTimeout = time.Minute
-
 // ServeQuery answers once with the rows of the live query that the route's {name} names, as of a
-// commit no older than the request.
+// commit no older than the request. The [http.Server] bounds how long a client may take to read them.
 func (s *Server) ServeQuery(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "private, no-cache")
 	w.Header().Add("Vary", "Origin, Cookie, Authorization")
@@ -162,10 +158,8 @@ func writeJSON(w http.ResponseWriter, status int, parts ...string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(length))
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	// A wrapper of an embedding program may have no deadlines, and a client may have gone.
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(responseTimeout))
 	w.WriteHeader(status)
 	for _, part := range parts {
-		_, _ = io.WriteString(w, part)
+		_, _ = io.WriteString(w, part) // The client may have gone.
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
@@ -88,4 +89,25 @@ func TestEachRefusedQueryHasItsStatus(t *testing.T) {
 	f.get("/query/mine").expect(401, "unauthorized")
 	f.get("/query/whoami", "Authorization", "Bearer "+sign(t, "ann", -time.Hour)).expect(401, "expired")
 	f.get("/query/mine", "Authorization", "Bearer "+sign(t, "ann", time.Hour)).expect(200, `"rows":[{"body":"by ann"}]`)
+}
+
+type deadlineRecorder struct {
+	*httptest.ResponseRecorder
+	moved bool
+}
+
+func (d *deadlineRecorder) SetWriteDeadline(time.Time) error {
+	d.moved = true
+	return nil
+}
+
+func TestAQueryKeepsTheWriteDeadlineOfItsHTTPServer(t *testing.T) {
+	f := start(t, config{})
+	w := &deadlineRecorder{ResponseRecorder: httptest.NewRecorder()}
+	r := httptest.NewRequestWithContext(f.ctx, http.MethodGet, "/query/pages", nil)
+	r.SetPathValue("name", "pages")
+	f.server.ServeQuery(w, r)
+	if w.Code != http.StatusOK || w.moved {
+		t.Errorf("got status %d; deadline moved: %v", w.Code, w.moved)
+	}
 }
