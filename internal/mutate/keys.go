@@ -31,18 +31,23 @@ func once(conn *sqlite.Conn, owner, key string, run func() (string, error)) (str
 	if err := maintainKeys(conn); err != nil {
 		return "", err
 	}
-	recorded, err := conn.Rows(recallKey, value.Text(owner), value.Text(key))
-	if err != nil {
-		return "", err
-	}
-	if len(recorded) > 0 {
-		return recorded[0][0].Bytes(), nil
+	if answer, err := recall(conn, owner, key); answer != "" || err != nil {
+		return answer, err
 	}
 	answer, err := run()
 	if err != nil {
 		return "", err
 	}
 	return answer, conn.Exec(recordKey, value.Text(owner), value.Text(key), value.Text(answer), value.Int(time.Now().Unix()))
+}
+
+// recall returns "" for a key that has no answer.
+func recall(conn *sqlite.Conn, owner, key string) (string, error) {
+	recorded, err := conn.Rows(recallKey, value.Text(owner), value.Text(key))
+	if err != nil || len(recorded) == 0 {
+		return "", err
+	}
+	return recorded[0][0].Bytes(), nil
 }
 
 // maintainKeys makes the table, which a migration tool may drop at any time, and prunes it.

@@ -23,7 +23,8 @@ import (
 // startWait is how long start-up waits for a busy database before leaving the keys table for later.
 const startWait = time.Second
 
-// Database lends a read-write connection to the application's file, with foreign keys on.
+// Database lends a read-write connection to the application's file, with foreign keys on, to one
+// caller at a time.
 type Database interface {
 	Write(ctx context.Context, fn func(*sqlite.Conn) error) error
 }
@@ -54,12 +55,16 @@ func New(ctx context.Context, db Database, current func() *queries.Set, opts Opt
 	opts.BusyWait = cmp.Or(opts.BusyWait, 30*time.Second)
 	opts.Log = opts.Log.Sample(&zerolog.BurstSampler{Burst: 5, Period: 10 * time.Second})
 	r := &Runner{writer: newWriter(db), current: current, opts: opts}
-	if slices.ContainsFunc(current().Blocks, func(b *queries.Block) bool { return b.Mutation }) {
+	if r.hasMutations() {
 		if err := r.writer.transact(ctx, startWait, maintainKeys); err != nil {
 			opts.Log.Warn().Err(err).Msg("cannot prepare the table of mutation keys yet; the first mutation will")
 		}
 	}
 	return r
+}
+
+func (r *Runner) hasMutations() bool {
+	return slices.ContainsFunc(r.current().Blocks, func(b *queries.Block) bool { return b.Mutation })
 }
 
 // Mutate commits the named block and returns its RETURNING rows as a JSON array. If this user has
@@ -68,7 +73,7 @@ func New(ctx context.Context, db Database, current func() *queries.Set, opts Opt
 func (r *Runner) Mutate(ctx context.Context, name, key string, params map[string]json.RawMessage, claims queries.Claims) (string, error) {
 	block, args, err := Admit(r.current(), name, params, claims, r.opts.RequireIdentity)
 	if err != nil {
-		return "", err
+		return r.refuseUnlessDone(ctx, key, claims, err)
 	}
 	owner := ownerOf(claims)
 	var answer string
@@ -78,6 +83,22 @@ func (r *Runner) Mutate(ctx context.Context, name, key string, params map[string
 	})
 	if err != nil {
 		return "", r.explain(ctx, name, err)
+	}
+	return answer, nil
+}
+
+// refuseUnlessDone keeps a repeat from being refused by queries that have changed since it ran, which
+// would tell its client that nothing happened. It takes no write lock, and does no work for a stranger.
+func (r *Runner) refuseUnlessDone(ctx context.Context, key string, claims queries.Claims, refusal error) (string, error) {
+	var answer string
+	if (claims != nil || !r.opts.RequireIdentity) && r.hasMutations() {
+		_ = r.writer.db.Write(ctx, func(conn *sqlite.Conn) (err error) { // If the keys cannot be read, the refusal stands.
+			answer, err = recall(conn, ownerOf(claims), key)
+			return err
+		})
+	}
+	if answer == "" {
+		return "", refusal
 	}
 	return answer, nil
 }

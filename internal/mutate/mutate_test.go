@@ -117,6 +117,9 @@ func TestARepeatGetsTheFirstAnswerAndRunsNothing(t *testing.T) {
 	f := start(t, blocks, Options{})
 	f.expect("null", "k", "pay", `{"coins":3}`, `[{"got":3},{"kept":7}]`)
 	f.expect("null", "k", "pay", `{"coins":4}`, `[{"got":3},{"kept":7}]`)
+	f.expect("null", "k", "pay", `{"renamed":3}`, `[{"got":3},{"kept":7}]`)
+	f.expect("null", "k", "removed", `{}`, `[{"got":3},{"kept":7}]`)
+	f.expect(`{"sub":"ann"}`, "k", "pay", `{"renamed":3}`, "bad_params")
 	f.holds("SELECT coins FROM wallet", "[[7] [3]]")
 }
 

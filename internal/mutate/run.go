@@ -19,7 +19,7 @@ func (r *Runner) run(conn *sqlite.Conn, block *queries.Block, args []value.Row) 
 	out, count := []byte{'['}, 0
 	for i, statement := range block.Statements {
 		var shape []ops.Piece
-		err := conn.Each(statement.SQL, args[i], func(row *sqlite.Stmt) (err error) {
+		err := conn.Each(statement.Run, args[i], func(row *sqlite.Stmt) (err error) {
 			if shape == nil { // Only now, as the first step after a migration can change what * means.
 				shape = plan.Shape(statement.SQL, row.Columns())
 			}

@@ -30,10 +30,14 @@ func (b *Block) Bind(params map[string]json.RawMessage, claims Claims) ([]value.
 	for i, statement := range b.Statements {
 		rows[i] = make(value.Row, len(statement.Params))
 		for slot, name := range statement.Params {
-			var err error
-			if rows[i][slot], err = b.valueOf(name, params, claims); err != nil {
+			v, err := b.valueOf(name, params, claims)
+			if err == nil && slices.Contains(b.counts, name) {
+				err = checkCount(name, v)
+			}
+			if err != nil {
 				return nil, err
 			}
+			rows[i][slot] = v
 		}
 	}
 	return rows, nil

@@ -13,7 +13,7 @@ const maxSlots = 32766
 // seen before keeps its slot, and anything else takes the one after the highest.
 func (b *draft) slots(tokens []token) ([]string, error) {
 	var names []string
-	seen := map[string]bool{}
+	seen := map[string]int{}
 	for i, t := range tokens {
 		if t.kind != tokenParam {
 			continue
@@ -21,11 +21,11 @@ func (b *draft) slots(tokens []token) ([]string, error) {
 		if err := checkParam(t, tokens[i+1:]); err != nil {
 			return nil, err
 		}
-		if seen[t.text] {
-			continue
+		name, slot := t.text[1:], seen[t.text]
+		if slot == 0 || t.text[0] == '?' {
+			name, slot = b.place(t.text, len(names)+1)
+			seen[t.text] = slot
 		}
-		seen[t.text] = t.text != "?"
-		name, slot := b.place(t.text, len(names)+1)
 		if slot < 1 || slot > maxSlots {
 			return nil, t.at.errorf("parameters are numbered from 1 to %d", maxSlots)
 		}
@@ -36,6 +36,9 @@ func (b *draft) slots(tokens []token) ([]string, error) {
 		names[slot-1] = name
 		if !strings.HasPrefix(name, claimPrefix) && !slices.Contains(b.Params, name) {
 			b.Params = append(b.Params, name)
+		}
+		if b.Mutation && isCount(tokens, i) {
+			b.counts = append(b.counts, name)
 		}
 	}
 	return names, nil

@@ -135,8 +135,11 @@ func (p *parser) endStatement() error {
 	if err != nil {
 		return err
 	}
-	sql := p.text[first.offset : last.offset+len(last.text)]
-	p.block.Statements = append(p.block.Statements, Statement{SQL: sql, Params: params, at: first.at})
+	statement := Statement{SQL: p.text[first.offset : last.offset+len(last.text)], Params: params, at: first.at}
+	if p.block.Mutation {
+		statement.Run = withNullCounts(statement.SQL, tokens)
+	}
+	p.block.Statements = append(p.block.Statements, statement)
 	return nil
 }
 

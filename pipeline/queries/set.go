@@ -38,13 +38,16 @@ type Block struct {
 	Params     []string               // What a client supplies, in order of first use: no claims.
 	Defaults   map[string]value.Value // Each key is one of Params.
 
-	at position
+	at     position
+	counts []string // A mutation's parameters that are a LIMIT or an OFFSET.
 }
 
 // Statement is one SQL statement of a block.
 type Statement struct {
 	// SQL is as typed, with LF line ends, from its first token to its last, without the semicolon.
 	SQL string
+	// Run is what a mutation executes: SQL, but that a NULL LIMIT or OFFSET means none.
+	Run string
 	// Params[i] names SQLite's parameter slot i+1: "n" for :n, "1" for the block's first ?,
 	// "auth_sub" for a claim, and "" for a slot that ?NNN skipped.
 	Params []string
