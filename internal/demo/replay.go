@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"strings"
 	"unicode/utf8"
@@ -72,8 +73,7 @@ func parseEdits(path string, text []byte) ([]Edit, error) {
 			break
 		}
 		start := len(text) - len(rest)
-		var edit Edit
-		err := explainJSON(decoder.Decode(&edit))
+		edit, err := decodeEdit(decoder)
 		if err == nil {
 			err = edit.check(text[start:decoder.InputOffset()])
 		}
@@ -88,11 +88,24 @@ func parseEdits(path string, text []byte) ([]Edit, error) {
 	return edits, nil
 }
 
+// decodeEdit takes a delta of 17.0, which is how a data frame saves a column that has gaps.
+func decodeEdit(decoder *json.Decoder) (Edit, error) {
+	var line struct {
+		Edit
+		Delta float64 `json:"delta"`
+	}
+	if err := decoder.Decode(&line); err != nil {
+		return Edit{}, explainJSON(err)
+	}
+	if line.Delta != math.Trunc(line.Delta) || math.Abs(line.Delta) > 1<<53 {
+		return Edit{}, fmt.Errorf(`"delta" must be a whole number, found %v`, line.Delta)
+	}
+	line.Edit.Delta = int64(line.Delta)
+	return line.Edit, nil
+}
+
 // explainJSON rewords a decoding error, which speaks of Go's types, in the file's terms.
 func explainJSON(err error) error {
-	if err == nil {
-		return nil
-	}
 	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	if !ok {
 		return fmt.Errorf("expected one JSON object a line: %w", err)
@@ -100,8 +113,8 @@ func explainJSON(err error) error {
 	if mismatch.Field == "" {
 		return fmt.Errorf("expected one JSON object a line, found a JSON %s", mismatch.Value)
 	}
-	wanted := map[string]string{"string": "a string", "int64": "a whole number", "bool": "true or false"}
-	return fmt.Errorf("%q must be %s, found a JSON %s", mismatch.Field, wanted[mismatch.Type.Name()], mismatch.Value)
+	wanted := map[string]string{"string": "a string", "float64": "a whole number", "bool": "true or false"}
+	return fmt.Errorf("%q must be %s, found a JSON %s", strings.TrimPrefix(mismatch.Field, "Edit."), wanted[mismatch.Type.Name()], mismatch.Value)
 }
 
 // check refuses what the schema would refuse later, in the middle of the stream, and text that decoding has mangled.

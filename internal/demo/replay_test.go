@@ -50,6 +50,7 @@ func TestReplayLoopsOverAFileHoweverItWasSaved(t *testing.T) {
 		"gzipped with mark": gzipped("\ufeff" + clean),
 		"PowerShell":        utf16,
 		"blank lines":       "\n" + oak + " \n\n\t" + sakura + "\n\n",
+		"a data frame":      strings.Replace(clean, "-7", "-7.0", 1),
 		"pretty-printed":    strings.ReplaceAll(clean, ", ", ",\n  "),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -75,6 +76,7 @@ func TestReplayNamesWhatIsWrongAndWhere(t *testing.T) {
 		{"wiki,title\nen,Oak\n", ".gz:1: expected one JSON object a line"},
 		{"[" + oak + "]", ".gz:1: expected one JSON object a line, found a JSON array"},
 		{changed("-7", `"-7"`), `.gz:3: "delta" must be a whole number, found a JSON string`},
+		{changed("-7", "-7.5"), `.gz:3: "delta" must be a whole number, found -7.5`},
 		{changed("true", "1"), `.gz:3: "bot" must be true or false`},
 		{changed(`"title"`, `"page"`), `.gz:3: "title" is missing or empty`},
 		{changed("Oak", strings.Repeat("é", 256)), `.gz:3: "title" is longer than 255 characters`},
