@@ -45,6 +45,7 @@ func measures() []measure {
 		{"heap", measureHeap},
 		{"commits", measureCommits},
 		{"idle", measureIdle},
+		{"followers", measureFollowers},
 	}
 }
 

@@ -22,6 +22,15 @@ type syncer struct {
 }
 
 func (l *lab) startSyncer(ctx context.Context, pages int64) (*syncer, error) {
+	app, err := l.startApplication(ctx, pages)
+	if err != nil {
+		return nil, err
+	}
+	return l.startNode(ctx, app, "serve", app.path)
+}
+
+// startNode runs a command that serves the application's rows, and returns once it has caught up.
+func (l *lab) startNode(ctx context.Context, app *application, command ...string) (*syncer, error) {
 	program, err := l.compile(ctx, "syncer", []string{"go", "build"}, "../cmd/syncer")
 	if err != nil {
 		return nil, err
@@ -35,11 +44,8 @@ func (l *lab) startSyncer(ctx context.Context, pages int64) (*syncer, error) {
 		return nil, err
 	}
 	public, admin := addresses[0].String(), addresses[1].String()
-	s := &syncer{lab: l, url: "http://" + public, admin: "http://" + admin}
-	if s.application, err = l.startApplication(ctx, pages); err != nil {
-		return nil, err
-	}
-	if s.process, err = l.start(ctx, program, "serve", s.path, "--queries", file, "--listen", public, "--admin", admin); err != nil {
+	s := &syncer{application: app, lab: l, url: "http://" + public, admin: "http://" + admin}
+	if s.process, err = l.start(ctx, program, append(command, "--queries", file, "--listen", public, "--admin", admin)...); err != nil {
 		return nil, err
 	}
 	if err := poll(ctx, func() error { _, err := l.get(ctx, s.url+"/healthz"); return err }); err != nil {

@@ -15,7 +15,9 @@ const (
 	writerCPU                 // The same, of the application's.
 	p50                       // Microseconds from sending a write until the client has it.
 	p99
-	rate // Edits or frames a second.
+	rate      // Edits or frames a second.
+	leaderCPU // As cpu, of the contestant's leader.
+	published // Bytes that the leader sends the broker, for each edit.
 )
 
 type reading map[quantity]float64
