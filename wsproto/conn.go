@@ -18,7 +18,7 @@ const (
 	// closeGrace is how long a peer has to take the close frame and answer it.
 	closeGrace = time.Second
 	// maxSilentPings is how many pings may go unanswered before the next tick drops the peer.
-	maxSilentPings = 2
+	maxSilentPings = 3
 	shuttingDown   = "the server is shutting down"
 )
 

@@ -155,6 +155,20 @@ func TestAPeerThatAnswersPingsStaysAndASilentOneIsDropped(t *testing.T) {
 	f.settlesAt("syncer_connections", 0)
 }
 
+func TestASilentPeerHasThreeWholeIntervals(t *testing.T) {
+	f := start(t, config{server: Options{PingInterval: time.Hour}})
+	dialPeer(t, f.url)
+	f.settlesAt("syncer_connections", 1)
+	conn := f.server.open()[0]
+	for tick := range 4 { // The first may come straight after it was last heard.
+		if conn.ctx.Err() != nil {
+			t.Fatalf("dropped by tick %d", tick)
+		}
+		conn.ping()
+	}
+	f.settlesAt("syncer_connections", 0)
+}
+
 func TestShutdownTellsClientsToComeBackAndWaitsForNone(t *testing.T) {
 	f := start(t, config{})
 	c := f.dial()
