@@ -52,6 +52,12 @@ test("the inspector follows a query's subscribers, partitions and evictions", as
   await expect(card(page, "Replica lag").locator("polyline")).toHaveAttribute("points", /^\d+,[\d.]+ \d+,/);
   await expectAccessible(page);
 
+  await page.setViewportSize({ width: 375, height: 800 });
+  const chain = await posts.getByRole("rowheader", { name: /Source reply/ }).boundingBox();
+  expect(chain?.width, "a phone gives the operators its whole width").toBeGreaterThan(300);
+  await expect(replies).toHaveText(["2", "1", "1"]);
+  await expectAccessible(page);
+
   await server.kill();
   await expect(page.getByRole("alert")).toHaveText("The server is not answering.");
   expect(trouble).toEqual([]);
