@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
+	"time"
 )
 
 // measureFollowers sets a follower's client against that of a Syncer with no broker, and a leader of four
@@ -30,14 +32,14 @@ func measureFollowers(ctx context.Context, l *lab) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := append(append([]*audience{alone, one.audience, four.audience}, one.followers...), four.followers...)
+	all := slices.Concat([]*audience{alone, one.audience, four.audience}, one.followers, four.followers)
 	return []figure{
 		{"Follower: write sent to client has it, p50", "µs", lone[0][p50], "a single server", lone[1][p50], target{}},
 		{"Follower: latency added, p50", "µs", lone[0][p50] - lone[1][p50], budget, 3000, atMost(1)},
-		{name: "Follower: CPU an edit at 2,000 a second", unit: "µs", ours: steady[1][cpu]},
+		{name: "Follower: CPU an edit at 500 a second", unit: "µs", ours: steady[1][cpu]},
 		{name: "Leader: published for an isolated edit", unit: "bytes", ours: lone[0][published]},
-		{name: "Leader: published an edit at 2,000 a second", unit: "bytes", ours: steady[1][published]},
-		{"Leader of four: CPU an edit at 2,000 a second", "µs", steady[0][leaderCPU], "a leader of one", steady[1][leaderCPU], atMost(1.1)},
+		{name: "Leader: published an edit at 500 a second", unit: "bytes", ours: steady[1][published]},
+		{"Leader of four: CPU an edit at 500 a second", "µs", steady[0][leaderCPU], "a leader of one", steady[1][leaderCPU], atMost(1.1)},
 	}, verify(all...)
 }
 
@@ -96,9 +98,11 @@ func (l *lab) startCluster(ctx context.Context, followers int) (*cluster, error)
 	return c, nil
 }
 
-// steady is a trial of the steady load, as the first follower takes it.
+// steady is a trial of 500 edits a second, as the first follower takes them. At a higher rate four
+// followers would starve their leader on two cores, and its larger batches would flatter it.
 func (c *cluster) steady() trial {
-	return c.metered(steadyEdits, c.followers[0].sustained(steadyEdits, steadyInterval))
+	const edits, interval = 750, time.Second / 500
+	return c.metered(edits, c.followers[0].sustained(edits, interval))
 }
 
 // metered adds the leader's costs to a trial of that many edits, up to when every node shows the last.

@@ -131,7 +131,7 @@ func (f *Feed) apply(ctx context.Context, s *store.Store, u page.Update) (store.
 			switch now := canonical(number, data); {
 			case !draft.Put(number, now), step.Bytes() > delta.MaxBytes:
 			// An XOR with a page that the disk has damaged would stop every Follower that meets it.
-			case read(number, old) == nil && f.pages.Holds(number, old):
+			case read(number, old) == nil && f.pages.Intact(number, old):
 				step.Add(number, old, now)
 			default:
 				step.Add(number, nil, now)

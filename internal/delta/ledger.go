@@ -10,6 +10,7 @@ import (
 	"crypto/subtle"
 	"encoding/binary"
 	"encoding/hex"
+	"hash/crc32"
 )
 
 // State names the content of a database: the XOR of a hash of each page with its number. The zero State
@@ -27,29 +28,39 @@ func hashOf(number uint32, data []byte) State {
 	return State(h.Sum(nil))
 }
 
+// digest is what a Ledger knows of a page. The checksum finds damage at a small part of the hash's cost.
+type digest struct {
+	hash     State
+	checksum uint32
+}
+
+func digestOf(number uint32, data []byte) digest {
+	return digest{hashOf(number, data), crc32.ChecksumIEEE(data)}
+}
+
 // Ledger holds the hash of every page, so that a new name costs only the pages that changed. That is
-// 4 MB for each gigabyte of 4 KiB pages. The zero Ledger is empty.
+// 5 MB for each gigabyte of 4 KiB pages. The zero Ledger is empty.
 type Ledger struct {
-	hashes []State
-	state  State
+	pages []digest
+	state State
 }
 
 // State returns the name of the pages as they stand.
 func (l *Ledger) State() State { return l.state }
 
 // Count returns the number of pages.
-func (l *Ledger) Count() uint32 { return uint32(len(l.hashes)) }
+func (l *Ledger) Count() uint32 { return uint32(len(l.pages)) }
 
-// Holds reports whether that is the content of a page.
-func (l *Ledger) Holds(number uint32, data []byte) bool {
-	return number <= l.Count() && l.hashes[number-1] == hashOf(number, data)
+// Intact reports whether a page that was read back from disk has the checksum that it was entered with.
+func (l *Ledger) Intact(number uint32, data []byte) bool {
+	return number <= l.Count() && l.pages[number-1].checksum == crc32.ChecksumIEEE(data)
 }
 
 // Append adds a page at the end.
 func (l *Ledger) Append(data []byte) {
-	hash := hashOf(l.Count()+1, data)
-	l.hashes = append(l.hashes, hash)
-	l.state.toggle(hash)
+	page := digestOf(l.Count()+1, data)
+	l.pages = append(l.pages, page)
+	l.state.toggle(page.hash)
 }
 
 // Draft is a change to a Ledger, which has no effect until Commit.
@@ -62,14 +73,14 @@ type Draft struct {
 
 type entry struct {
 	number uint32
-	hash   State
+	page   digest
 }
 
 // Begin starts a change that leaves count pages.
 func (l *Ledger) Begin(count uint32) *Draft {
 	d := &Draft{ledger: l, count: count, state: l.state}
-	for _, hash := range l.hashes[min(count, l.Count()):] {
-		d.state.toggle(hash)
+	for _, page := range l.pages[min(count, l.Count()):] {
+		d.state.toggle(page.hash)
 	}
 	return d
 }
@@ -78,15 +89,15 @@ func (l *Ledger) Begin(count uint32) *Draft {
 func (d *Draft) Put(number uint32, data []byte) bool {
 	var old State
 	if number <= d.ledger.Count() {
-		old = d.ledger.hashes[number-1]
+		old = d.ledger.pages[number-1].hash
 	}
-	hash := hashOf(number, data)
-	if hash == old {
+	page := digestOf(number, data)
+	if page.hash == old {
 		return false
 	}
 	d.state.toggle(old)
-	d.state.toggle(hash)
-	d.changed = append(d.changed, entry{number, hash})
+	d.state.toggle(page.hash)
+	d.changed = append(d.changed, entry{number, page})
 	return true
 }
 
@@ -97,8 +108,8 @@ func (d *Draft) State() State { return d.state }
 func (d *Draft) Commit() {
 	l := d.ledger
 	kept := min(d.count, l.Count())
-	l.hashes, l.state = append(l.hashes[:kept], make([]State, d.count-kept)...), d.state
+	l.pages, l.state = append(l.pages[:kept], make([]digest, d.count-kept)...), d.state
 	for _, e := range d.changed {
-		l.hashes[e.number-1] = e.hash
+		l.pages[e.number-1] = e.page
 	}
 }
