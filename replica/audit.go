@@ -16,15 +16,24 @@ const (
 type audit struct {
 	next uint32 // The page to go on from.
 	last time.Time
+	due  bool
+}
+
+// scheduleAudit gives an audit that is due the next turn, so that no lone commit waits for one.
+func (r *Replica) scheduleAudit() {
+	if time.Since(r.audit.last) >= auditEvery {
+		r.audit.last, r.audit.due = time.Now(), true
+		r.source.Wake()
+	}
 }
 
 // auditSome compares the next few pages, if that is due. One wrong page casts doubt on the rest and on
 // every row read from them, so it has the replica rebuilt.
 func (r *Replica) auditSome(ctx context.Context) {
-	if time.Since(r.audit.last) < auditEvery || !r.store.Sound() {
+	if !r.audit.due || !r.store.Sound() {
 		return
 	}
-	r.audit.last = time.Now()
+	r.audit.due = false
 	snapshot, err := r.store.Snapshot()
 	if err != nil {
 		return // The rest of Advance meets the same fault, and reports it.

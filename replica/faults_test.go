@@ -124,7 +124,7 @@ func (r *rig) auditAll() {
 	goal := r.metric("audit_pages_total") + r.query("PRAGMA page_count")[0][0].Real()
 	for deadline := time.Now().Add(patience); r.metric("audit_pages_total") < goal; {
 		equal(r.t, "in time", time.Now().Before(deadline), true)
-		r.audit.last = time.Time{}
+		r.audit.due = true
 		r.advance()
 	}
 }
@@ -151,7 +151,7 @@ func TestTheAuditMendsAChangeThatNothingAnnounced(t *testing.T) {
 			must(t, err)
 			overwrite(t, r.path+suffix, int64(strings.LastIndex(string(content), "needle")), []byte("noodle"))
 			for range 4 { // Enough for one round of the file.
-				r.audit.last = time.Time{}
+				r.audit.due = true
 				_, err = r.Advance(t.Context())
 				must(t, err)
 			}

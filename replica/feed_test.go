@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
 )
 
 // followerOf returns a Follower in the state where the feed stands.
@@ -41,7 +40,7 @@ func TestDamageToTheLeadersReplicaStaysOutOfItsDeltas(t *testing.T) {
 	// The ballast pushes the sound copy of that page out of the cache.
 	for _, write := range []string{"INSERT INTO ballast VALUES (zeroblob(20000000))", "INSERT INTO t VALUES (5001, 'thread')"} {
 		app.run(write)
-		r.audit.last = time.Now()
+		r.audit.due = false
 		_, err = r.Advance(t.Context())
 		must(t, err)
 	}

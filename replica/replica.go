@@ -104,6 +104,9 @@ func (r *Replica) Advance(ctx context.Context) (Batch, error) {
 	if result.Moved {
 		r.metrics.batches.Inc()
 	}
+	if err == nil {
+		r.scheduleAudit()
+	}
 	return batchOf(result), err
 }
 

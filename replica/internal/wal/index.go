@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
 // The -shm file opens with two copies of a header, then the state of the checkpoint.
@@ -22,6 +23,15 @@ const (
 	atLastFrame  = 16
 	atIndexSalts = 32
 	atBackfilled = 96
+)
+
+// The file is a run of blocks, whose first halves list the page of each frame. In the first block the
+// header takes the place of some entries.
+const (
+	blockSize       = 32768
+	entrySize       = 4
+	entriesPerBlock = blockSize / 2 / entrySize
+	headerEntries   = indexSize / entrySize
 )
 
 // ErrTorn means that the index is being written, or that a writer died while writing it. Opening a
@@ -58,4 +68,24 @@ func readIndex(shm io.ReaderAt, raw *[indexSize]byte) (index, error) {
 		last:       binary.NativeEndian.Uint32(raw[atLastFrame:]),
 		backfilled: binary.NativeEndian.Uint32(raw[atBackfilled:]),
 	}, nil
+}
+
+// appendPages appends the pages of the frames that follow after, up to last, in one read for each block.
+// It reports whether the index lists them all.
+func appendPages(pages []uint32, shm io.ReaderAt, raw *[entriesPerBlock * entrySize]byte, after, last uint32) ([]uint32, bool) {
+	for at, end := int64(after)+headerEntries, int64(last)+headerEntries; at < end; {
+		block, first := at/entriesPerBlock, at%entriesPerBlock
+		count := min(end-at, entriesPerBlock-first)
+		entries := raw[:count*entrySize]
+		if _, err := shm.ReadAt(entries, block*blockSize+first*entrySize); err != nil {
+			return pages, false
+		}
+		for entry := range slices.Chunk(entries, entrySize) {
+			if pages = append(pages, binary.NativeEndian.Uint32(entry)); pages[len(pages)-1] == 0 {
+				return pages, false
+			}
+		}
+		at += count
+	}
+	return pages, true
 }

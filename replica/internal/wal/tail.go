@@ -16,11 +16,12 @@ const MaxHints = 1 << 20
 // old salts, unless the new generation has reached them or the file was truncated. Finding exactly
 // three proves that none was lost.
 type Tail struct {
-	shm   io.ReaderAt
-	log   log
-	raw   [indexSize]byte
-	at    index
-	ended uint64 // The frames of all earlier generations.
+	shm     io.ReaderAt
+	log     log
+	raw     [indexSize]byte
+	entries [entriesPerBlock * entrySize]byte
+	at      index
+	ended   uint64 // The frames of all earlier generations.
 }
 
 // News is what one Look found.
@@ -56,7 +57,7 @@ func (t *Tail) Look(hints []uint32) ([]uint32, News, error) {
 		return hints, News{}, nil
 	}
 	for range attempts {
-		s := scan{log: &t.log, hints: hints}
+		s := scan{Tail: t, hints: hints}
 		complete := s.between(t.at, now)
 		// A restart during the scan may have replaced the frames under it.
 		after, err := readIndex(t.shm, &t.raw)
@@ -71,7 +72,7 @@ func (t *Tail) Look(hints []uint32) ([]uint32, News, error) {
 			break
 		}
 		news := News{Commits: int(now.counter - t.at.counter)}
-		t.at, t.ended = now, t.ended+uint64(s.ended)
+		t.at, t.ended = now, t.ended+uint64(s.length)
 		return s.hints, news, nil
 	}
 	t.at, t.ended = now, t.ended+1<<32 // Any number of checkpoints may have been missed too.
@@ -80,9 +81,9 @@ func (t *Tail) Look(hints []uint32) ([]uint32, News, error) {
 
 // scan collects the pages between two states of the index.
 type scan struct {
-	log   *log
-	hints []uint32
-	ended uint32 // The length of the generation that ended, if one did.
+	*Tail
+	hints  []uint32
+	length uint32 // Of the generation that ended, if one did.
 }
 
 // between reports whether it found every commit.
@@ -98,26 +99,22 @@ func (s *scan) between(from, to index) bool {
 	if end != to.last {
 		return false
 	}
-	s.ended = from.last
+	s.length = from.last
 	if found < commits && to.salts.follows(from.salts) {
 		var more uint32
-		more, s.ended = s.count(from.last, math.MaxUint32, from.salts)
+		more, s.length = s.count(from.last, math.MaxUint32, from.salts)
 		found += more
 	}
 	return found == commits
 }
 
-// take collects frames that the index vouches for. Their own salts prove nothing: a transaction that
-// rewrites its frames leaves some of them blank.
-func (s *scan) take(after, last uint32) bool {
-	for n := after; n < last; n++ {
-		f, ok := s.log.frame(n + 1)
-		if !ok || len(s.hints) >= MaxHints {
-			return false
-		}
-		s.hints = append(s.hints, f.page)
+// take collects frames that the index vouches for, from its own list of their pages.
+func (s *scan) take(after, last uint32) (ok bool) {
+	if int64(len(s.hints))+int64(last-after) > MaxHints {
+		return false
 	}
-	return true
+	s.hints, ok = appendPages(s.hints, s.shm, &s.entries, after, last)
+	return ok
 }
 
 // count collects frames for as long as they carry the salts. It returns the number of commits, erring

@@ -11,18 +11,24 @@ import (
 
 const testPageSize = 512
 
-// file is a file in memory. Its hook, if set, runs once before the next read.
+// file is a file in memory. Its hook, if set, runs once before the next read that is not of a header.
 type file struct {
 	bytes []byte
 	hook  func()
 }
 
 func (f *file) ReadAt(p []byte, offset int64) (int, error) {
-	if hook := f.hook; hook != nil {
+	if hook := f.hook; hook != nil && offset > 0 {
 		f.hook = nil
 		hook()
 	}
 	return bytes.NewReader(f.bytes).ReadAt(p, offset)
+}
+
+// at returns a part of the file, which grows to hold it.
+func (f *file) at(offset, length int) []byte {
+	f.bytes = append(f.bytes, make([]byte, max(0, offset+length-len(f.bytes)))...)
+	return f.bytes[offset : offset+length]
 }
 
 // writer makes the files as SQLite does, so that a test can stop it anywhere.
@@ -38,7 +44,7 @@ func (w *writer) publish() {
 	binary.NativeEndian.PutUint32(header[atCounter:], w.counter)
 	binary.NativeEndian.PutUint32(header[atLastFrame:], w.last)
 	copy(header[atIndexSalts:], w.salts[:])
-	w.shm.bytes = slices.Concat(header, header, make([]byte, indexSize-2*indexCopySize))
+	copy(w.shm.at(0, indexSize), slices.Concat(header, header))
 	binary.NativeEndian.PutUint32(w.shm.bytes[atBackfilled:], w.backfilled)
 }
 
@@ -46,8 +52,12 @@ func (w *writer) frame(page, size uint32, s salts) {
 	offset := logHeaderSize + int(w.last)*(frameHeaderSize+testPageSize)
 	frame := slices.Concat(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, page), size),
 		s[:], make([]byte, 8), bytes.Repeat([]byte{w.content}, testPageSize))
-	w.wal.bytes = append(w.wal.bytes, make([]byte, max(0, offset+len(frame)-len(w.wal.bytes)))...)
-	copy(w.wal.bytes[offset:], frame)
+	copy(w.wal.at(offset, len(frame)), frame)
+	entry := indexSize + 4*int(w.last)
+	if past := int(w.last) - 4062; past >= 0 {
+		entry = (1+past/4096)*32768 + past%4096*4
+	}
+	binary.NativeEndian.PutUint32(w.shm.at(entry, 4), page)
 	w.last++
 }
 
@@ -101,6 +111,10 @@ func TestLook(t *testing.T) {
 		{"nothing new", "[] in 0", func(*writer) {}},
 		{"frames past the last commit are left", "[] in 0", func(w *writer) { w.frame(10, 0, w.salts) }},
 		{"a frame with blank salts counts", "[10 11] in 1", func(w *writer) { w.frame(10, 0, salts{}); w.commit(11) }},
+		{"frames are found in later blocks of the index", "[10 11 12 13] in 2", func(w *writer) {
+			w.commit(append(slices.Repeat([]uint32{10}, 4057), 11)...)
+			w.commit(append(slices.Repeat([]uint32{12}, 4096), 13)...)
+		}},
 		{"the old tail is found after a restart", "[10 11 12] in 3", func(w *writer) {
 			w.commit(10)
 			w.commit(11)
@@ -128,14 +142,14 @@ func TestLook(t *testing.T) {
 		}},
 		{"padding alone is no gap", "[10] in 1", func(w *writer) { w.commit(10); w.frame(10, 99, w.salts); w.restart() }},
 		{"a recovery resets the counter", "a gap", func(w *writer) { w.counter = 0; w.commit(10) }},
-		{"the log is shorter than its index", "a gap", func(w *writer) { w.last += 3; w.counter++; w.publish() }},
+		{"the index lacks some of its frames", "a gap", func(w *writer) { w.last += 3; w.counter++; w.publish() }},
 		{"a restart overtakes the look", "a gap", func(w *writer) {
 			w.commit(10)
-			w.wal.hook = func() { w.restart(); w.commit(1, 2, 3, 4, 5, 6) }
+			w.shm.hook = func() { w.restart(); w.commit(1, 2, 3, 4, 5, 6) }
 		}},
 		{"a restart during the look spares the tail", "[10 11] in 2", func(w *writer) {
 			w.commit(10)
-			w.wal.hook = func() { w.restart(); w.commit(11) }
+			w.shm.hook = func() { w.restart(); w.commit(11) }
 		}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -184,15 +198,15 @@ func TestOnlyACheckpointMovesCheckpointed(t *testing.T) {
 func FuzzLook(f *testing.F) {
 	w, _ := started(f)
 	w.commit(10, 11)
-	f.Add(w.shm.bytes[:indexCopySize], slices.Clone(w.wal.bytes))
+	f.Add(slices.Clone(w.shm.bytes[indexCopySize:]), slices.Clone(w.wal.bytes))
 	w.restart()
 	w.commit(12)
-	f.Add(w.shm.bytes[:indexCopySize], w.wal.bytes)
-	f.Fuzz(func(t *testing.T, header, log []byte) {
+	f.Add(w.shm.bytes[indexCopySize:], w.wal.bytes)
+	f.Fuzz(func(t *testing.T, shm, log []byte) {
 		w, tail := started(t)
-		w.shm.bytes, w.wal.bytes = slices.Concat(header, header, make([]byte, indexSize)), log
+		w.shm.bytes, w.wal.bytes = slices.Concat(shm[:min(len(shm), indexCopySize)], shm), log
 		hints, news, err := tail.Look(nil)
-		if frames := len(log)/(frameHeaderSize+testPageSize) + 1; len(hints) > 2*frames {
+		if frames := len(log)/(frameHeaderSize+testPageSize) + len(shm)/entrySize + 1; len(hints) > 2*frames {
 			t.Fatalf("%d hints from %d frames", len(hints), frames)
 		}
 		if err == nil && !news.Gap && news.Commits > 0 && len(hints) == 0 {
