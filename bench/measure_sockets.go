@@ -33,7 +33,7 @@ func measureFanOut(ctx context.Context, l *lab) ([]figure, error) {
 	ours := func(ctx context.Context) (reading, error) {
 		defer s.profile(ctx)()
 		return fanOut(s.process, func(i int) (err error) {
-			if _, err = witness.deliver(ctx, witness.edits(1), 0); err == nil {
+			if _, _, err = witness.deliver(ctx, witness.edits(1), 0); err == nil {
 				frames[i], err = ourCrowd.receive(ctx)
 			}
 			return err
@@ -114,7 +114,7 @@ func measureIdle(ctx context.Context, l *lab) ([]figure, error) {
 	time.Sleep(period)
 	share := 100 * (s.cpu() - before).Seconds() / period.Seconds()
 	stop()
-	if _, err := witness.deliver(ctx, witness.edits(1), 0); err != nil {
+	if _, _, err := witness.deliver(ctx, witness.edits(1), 0); err != nil {
 		return nil, err
 	}
 	if _, err := c.receive(ctx); err != nil {

@@ -2,8 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // server is a whole contestant: a database that takes writes, and a process that serves live views of it.
@@ -80,18 +83,24 @@ func (a *audience) edits(count int) []edit {
 	return a.among(int64(len(a.clients)), count)
 }
 
-// deliver writes edits and returns once a client has the last.
-func (a *audience) deliver(ctx context.Context, edits []edit, interval time.Duration) (writerCPU time.Duration, err error) {
-	if writerCPU, err = a.write(ctx, edits, interval); err != nil {
-		return 0, err
-	}
+// deliver writes edits. It returns when a client had the last, which may be before the writer is done: a
+// commit can be followed by a checkpoint, or by the answer to a request.
+func (a *audience) deliver(ctx context.Context, edits []edit, interval time.Duration) (writerCPU time.Duration, arrived time.Time, err error) {
 	last, v := edits[len(edits)-1], board()
 	if a.query != v.query {
 		v = view{a.query, last.Page}
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return writerCPU, a.clients[v].await(ctx, v, last.TS)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		writerCPU, err = a.write(ctx, edits, interval)
+		return err
+	})
+	err = a.clients[v].await(ctx, v, last.TS)
+	arrived = time.Now()
+	err = errors.Join(group.Wait(), err)
+	return writerCPU, arrived, err
 }
 
 // isolated is a trial of edits that each find the server at rest.
@@ -103,10 +112,11 @@ func (a *audience) isolated(count int) trial {
 		before := a.cpu()
 		for _, e := range a.edits(count) {
 			sent := time.Now()
-			if _, err := a.deliver(ctx, []edit{e}, 0); err != nil {
+			_, arrived, err := a.deliver(ctx, []edit{e}, 0)
+			if err != nil {
 				return nil, err
 			}
-			latencies = append(latencies, micros(time.Since(sent), 1))
+			latencies = append(latencies, micros(arrived.Sub(sent), 1))
 			time.Sleep(rest)
 		}
 		return reading{cpu: micros(a.cpu()-before, count), p50: quantile(latencies, 0.5), p99: quantile(latencies, 0.99)}, nil
@@ -119,7 +129,7 @@ func (a *audience) sustained(count int, interval time.Duration) trial {
 		defer a.profile(ctx)()
 		edits := a.edits(count)
 		start, before := time.Now(), a.cpu()
-		spent, err := a.deliver(ctx, edits, interval)
+		spent, _, err := a.deliver(ctx, edits, interval)
 		return reading{cpu: micros(a.cpu()-before, count), writerCPU: micros(spent, count), rate: perSecond(count, start)}, err
 	}
 }
