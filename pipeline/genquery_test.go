@@ -72,7 +72,10 @@ func (g *gen) condition(s scope, depth int) string {
 	case n < 18:
 		return fmt.Sprintf(g.pick("(%s OR %s)", "(%s OR %s)", "NOT (%s AND %s)"), g.condition(s, depth-1), g.condition(s, depth-1))
 	case n < 21:
-		_, body := g.subquery(s, depth-1, 92)
+		inner, body := g.subquery(s, depth-1, 92)
+		if strings.Contains(body, " WHERE ") && g.chance(40) {
+			body += " AND " + g.column(inner) + " = :x" // As in a permission.
+		}
 		return g.pick("", "", "NOT ") + "EXISTS (SELECT 1 " + body + ")"
 	case n < 23:
 		inner, body := g.subquery(s, depth-1, 25)
@@ -80,7 +83,7 @@ func (g *gen) condition(s scope, depth int) string {
 		if g.chance(15) {
 			second, rest := g.subquery(s, depth-1, 25)
 			grouping = g.pick(" UNION", " EXCEPT") + " SELECT " + g.column(second) + " " + rest
-		} else if g.chance(15) {
+		} else if g.chance(15) && s[0].name != "" {
 			return fmt.Sprintf("%s.id %s (SELECT max(id) FROM %s %[1]s WHERE %[4]s GROUP BY %[5]s)",
 				s[0].alias, g.pick("IN", "NOT IN"), s[0].name, g.condition(s[:1], 0), g.pick("a", "c", "c HAVING count(*) > 1"))
 		}
@@ -253,7 +256,12 @@ func (g *gen) aggregate(s scope) string {
 func (g *gen) grouped(s scope, body string) genQuery {
 	var head string
 	order := " ORDER BY " + g.pick("p, q", "p DESC, q", "q NULLS LAST, p DESC")
-	switch g.IntN(7) {
+	switch g.IntN(8) {
+	case 7:
+		rows := fmt.Sprintf("SELECT %s AS id, %s AS a %s", g.column(s), g.expr(s), body)
+		rows = g.pick(rows, rows+g.totalOrder(s)+g.limit())
+		counted := scope{{"d", genTable{columns: []string{"id", "a"}}}}
+		return genQuery{sql: fmt.Sprintf("SELECT count(*) AS p, %s AS q FROM (%s) d%s", g.aggregate(counted), rows, g.where(counted, 1, nil)), folds: true}
 	case 3:
 		key := s[0].alias + "." + strings.Join(s[0].key, ", "+s[0].alias+".")
 		return genQuery{sql: fmt.Sprintf("SELECT %s AS p, count(%s) AS q, %s AS r %s GROUP BY %s%s%s",
@@ -267,7 +275,7 @@ func (g *gen) grouped(s scope, body string) genQuery {
 	default:
 		head = fmt.Sprintf("SELECT %s AS p, count(%s) AS q, count(*) AS n, %s AS r %s GROUP BY p", g.expr(s), g.column(s), g.aggregate(s), body)
 	}
-	if strings.Contains(head, "GROUP BY") && g.chance(30) {
+	if !strings.HasPrefix(head, "SELECT DISTINCT") && g.chance(30) {
 		head += " HAVING " + g.pick("n > 1", "count(*) < :x", "p > 1", "count(*) > 1 OR p IS NULL")
 	}
 	if limit := g.limit(); !g.chance(10) {

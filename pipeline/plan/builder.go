@@ -57,7 +57,9 @@ func (p *planner) newBuilder(l, top *level) *builder {
 		return true
 	})
 	b.node.Vars = len(b.vars)
-	if slices.ContainsFunc(l.sources, func(s *source) bool { return s.derived != nil }) {
+	// The rows of a subquery have no key, but a single row of aggregates needs none.
+	isTotal := l == p.root && l.isAggregate() && len(l.GroupBy) == 0
+	if !isTotal && slices.ContainsFunc(l.sources, func(s *source) bool { return s.derived != nil }) {
 		b.refuse("it selects from a subquery")
 	}
 	isOuter := func(e ast.Expr) bool { v, ok := b.variableOf(e); return ok && v.param == 0 }
@@ -111,6 +113,7 @@ func (b *builder) build(single bool) error {
 	b.planInput()
 	if n.LinkWhere = n.Where; l.Where != nil {
 		n.LinkWhere = b.probingWhere()
+		b.narrowLoads()
 	}
 	if len(n.Cells) == 0 {
 		b.cellAs(&ast.Literal{Kind: ast.LitNull}, "NULL") // A SELECT needs a column.
@@ -136,7 +139,7 @@ func (b *builder) replacer() replacer {
 		switch r, ok := b.refs[n]; {
 		case ok && r.src.derived == b.level:
 			return b.unwrap(r)
-		case ok && r.at == b.level:
+		case ok && r.at == b.level && (r.src.name != "" || n.End() == 0):
 			return r.String()
 		}
 		return ""

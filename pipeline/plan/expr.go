@@ -143,4 +143,22 @@ func comparison(n ast.Node) (x, y ast.Expr, ok bool) {
 	return nil, nil, false
 }
 
+// equated recognises an equality between a column of a source that matches and another column. The two must
+// have the same affinity and collation, so that it does not matter which side is which.
+func (s *statement) equated(e ast.Expr, match func(*source) bool) (matched, other column, ok bool) {
+	equality, ok := e.(*ast.BinaryExpr)
+	if !ok || equality.Op != ast.OpEq {
+		return matched, other, false
+	}
+	matched, other = s.refs[s.strip(equality.X)].column, s.refs[s.strip(equality.Y)].column
+	if matched.src == nil || other.src == nil {
+		return matched, other, false
+	}
+	if !match(matched.src) {
+		matched, other = other, matched
+	}
+	x, y := matched.info(), other.info()
+	return matched, other, match(matched.src) && x.affinity == y.affinity && x.collation == y.collation
+}
+
 func isKeyword(word string) bool { return lexer.Lex(word)[0].Kind != token.ID }

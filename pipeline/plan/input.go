@@ -90,7 +90,7 @@ func (b *builder) usedColumns(src *source) []int {
 	used := slices.Concat(src.used, src.table.key)
 	l := src.level
 	picksFirst := l != b.level && !is[*ast.ExistsExpr](l.site) && (!l.isAggregate() || l.Limit != nil)
-	if picksFirst || slices.ContainsFunc(l.aggregates, func(f *ast.FuncCall) bool { return b.call(f, algebraic...) == nil }) {
+	if picksFirst || b.dependsOnRowOrder(l) {
 		for _, index := range src.table.indexes {
 			for _, p := range index.parts {
 				used = append(used, p.column)
@@ -99,6 +99,11 @@ func (b *builder) usedColumns(src *source) []int {
 	}
 	slices.Sort(used)
 	return slices.DeleteFunc(slices.Compact(used), func(i int) bool { return i < 0 })
+}
+
+// dependsOnRowOrder reports whether l has an aggregate such as group_concat.
+func (b *builder) dependsOnRowOrder(l *level) bool {
+	return slices.ContainsFunc(l.aggregates, func(f *ast.FuncCall) bool { return b.call(f, algebraic...) == nil })
 }
 
 func (b *builder) planSource() {

@@ -100,12 +100,16 @@ func (b *builder) needLoad(src *source, order []part) {
 		routings = []ops.Routing{{}}
 	}
 	for _, routing := range routings {
-		var equal []part
-		for i, term := range b.node.Routes[routing.Route] {
-			equal = append(equal, part{column: routing.Columns[i], collation: term.Collation})
-		}
-		b.addNeed(src, append(equal, b.pinned(src)...), order, src.conditions())
+		b.addNeed(src, append(b.routedParts(routing), b.pinned(src)...), order, src.conditions())
 	}
+}
+
+func (b *builder) routedParts(routing ops.Routing) []part {
+	var parts []part
+	for i, term := range b.node.Routes[routing.Route] {
+		parts = append(parts, part{column: routing.Columns[i], collation: term.Collation})
+	}
+	return parts
 }
 
 // needExtremes records the seeks of a Reduce: for a new least or greatest value, and for count(DISTINCT).

@@ -79,3 +79,6 @@ SELECT 注文.名前, größe FROM 注文 JOIN "order details" ON order_id = 注
 
 -- name: japanese_by_date
 SELECT id FROM 注文 ORDER BY 日付 DESC, id DESC LIMIT :n;
+
+-- name: as_one_array
+SELECT json_group_array(json_object('id', id, 'name', name)) AS projects FROM (SELECT * FROM project WHERE org_id = :id ORDER BY created_at, id LIMIT :n);
