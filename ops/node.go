@@ -20,7 +20,7 @@ type Node struct {
 
 	// Order is total: it ends with whatever part of Key the query's own terms leave out.
 	Order []Term
-	// Floor, if set, is a literal that no value of the first term is below. Fetches then always ask for
+	// Floor, if set, is a constant that no value of the first term is below. Fetches then always ask for
 	// a range, and call it unlikely, so that SQLite takes groups from an index where it would sort them all.
 	Floor string
 	// Key identifies a row within a partition.

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -13,7 +14,8 @@ import (
 	"github.com/syncer/syncer/pipeline/queries"
 )
 
-// growing lists the screens whose load, or whose commits too, cost more as the tables grow.
+// growing lists the screens whose load, or whose commits too, cost more as the tables grow. A name that
+// several files use has its file before it.
 var growing = map[string]string{
 	// They show, count or rank every row.
 	"many": "load", "by_status": "load", "popular_tags": "load",
@@ -21,7 +23,7 @@ var growing = map[string]string{
 	"keyset": "load", "visible": "load", "commented": "load", "not_commented": "load", "all_tags": "load",
 	"latest_by_in": "load", "left_parentheses": "commit load",
 	// Until ANALYZE, SQLite starts from the index on the relation's type.
-	"tagged": "load",
+	"rails.sql/tagged": "load",
 }
 
 // work is how many instructions SQLite ran to load a view, and for the dearest of some commits.
@@ -51,7 +53,7 @@ func TestScreensDoNoMoreWorkOnLargerTables(t *testing.T) {
 				report += fmt.Sprintf("\n%7s %v, then %v", analyze, before, after)
 			}
 			slices.Sort(grows)
-			if got, want := strings.Join(slices.Compact(grows), " "), growing[e.Name]; got != want {
+			if got, want := strings.Join(slices.Compact(grows), " "), growing[e.Name]+growing[path.Base(t.Name())+"/"+e.Name]; got != want {
 				t.Errorf("%q grows, want %q%s\n%s", got, want, report, e)
 			}
 		}

@@ -104,8 +104,9 @@ func (b *builder) planGrouping() {
 		}
 		n.Grouping = "GROUP BY " + strings.Join(numbers, ", ")
 		if first, ok := b.columnOf(b.cells[n.Order[0].Cell]); ok && l.Limit != nil && n.Window == ops.Take {
-			if n.Floor = "-9e999"; first.info().affinity == value.AffinityText {
-				n.Floor = "''"
+			// Given a bare literal, SQLite's statistics would tell it that the range is the whole table.
+			if n.Floor = "(SELECT -9e999)"; first.info().affinity == value.AffinityText {
+				n.Floor = "(SELECT '')"
 			}
 		}
 	}
@@ -131,11 +132,50 @@ func (b *builder) keyByOutputs() {
 	for _, cell := range shown {
 		b.addKey(cell)
 	}
-	for cell := range b.cells {
-		if !b.isFixedByKey(cell) {
+	fixed := b.fixedSources()
+	for cell, e := range b.cells {
+		if !b.isFixedByKey(cell) && !b.readsOnly(e, fixed) {
 			b.refuse("it has DISTINCT and is ordered by something that it does not select")
 		}
 	}
+}
+
+// fixedSources returns the tables of which a group has just one row: those whose key it shows, and those
+// that are joined to them by a unique key, as a post's author is.
+func (b *builder) fixedSources() []*source {
+	var fixed []*source
+	for _, src := range b.level.sources {
+		if b.keyOf(src) != nil {
+			fixed = append(fixed, src)
+		}
+	}
+	isToOne := func(src *source) bool {
+		var joinedBy []int
+		for _, e := range src.conditions() {
+			if src.optional && !b.readsOnly(e, append(fixed, src)) {
+				return false // Its row could be there for one member of the group and missing for another.
+			}
+			if own, other, ok := b.equated(e, func(s *source) bool { return s == src }); ok && slices.Contains(fixed, other.src) {
+				joinedBy = append(joinedBy, own.index)
+			}
+		}
+		return src.table != nil && src.table.isUnique(joinedBy)
+	}
+	for {
+		i := slices.IndexFunc(b.level.sources, func(src *source) bool { return !slices.Contains(fixed, src) && isToOne(src) })
+		if i < 0 {
+			return fixed
+		}
+		fixed = append(fixed, b.level.sources[i])
+	}
+}
+
+// readsOnly reports whether e depends on no other sources of the level than these.
+func (b *builder) readsOnly(e ast.Expr, sources []*source) bool {
+	return !b.contains(e, func(n ast.Node) bool {
+		r, ok := b.refs[n]
+		return ok && (r.src.derived == b.level || r.src.level == b.level && !slices.Contains(sources, r.src))
+	})
 }
 
 // isFixedByKey reports whether a cell has one value for all the rows of a group.

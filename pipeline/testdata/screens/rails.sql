@@ -117,3 +117,14 @@ SELECT DISTINCT "messages"."status" FROM "messages" WHERE room_id = :id ORDER BY
 
 -- name: none
 SELECT "users".* FROM "users" WHERE (1=0) AND "users"."id" IN () ORDER BY id;
+
+-- name: capped_count
+SELECT COUNT(*) FROM (SELECT 1 AS one FROM "messages" WHERE "messages"."room_id" = :id LIMIT 3) subquery_for_count;
+
+-- name: distinct_count
+SELECT COUNT(count_column) FROM (SELECT DISTINCT "messages"."user_id" AS count_column FROM "messages" WHERE "messages"."room_id" = :id) subquery_for_count;
+
+-- name: distinct_by_author
+SELECT DISTINCT "messages".* FROM "messages" LEFT OUTER JOIN "users" ON "users"."id" = "messages"."user_id"
+ INNER JOIN "memberships" ON "memberships"."room_id" = "messages"."room_id" WHERE "memberships"."user_id" = :id
+ ORDER BY "users"."name", "messages"."id" LIMIT :n;
