@@ -52,7 +52,8 @@ func (q *Query) scan(sql string, virtual bool, seen map[string]bool) {
 	tokens := lexer.Lex(sql)
 	for i, t := range tokens {
 		word := fold(strings.Trim(t.Text(sql), "\"'`[]"))
-		q.scanClock(word, len(word) < t.End-t.Pos, tokens[i:])
+		q.now = q.now || len(word) < t.End-t.Pos && meansNow(word) && !isModifier(sql, tokens[:i])
+		q.scanClock(word, tokens[i:])
 		q.Anything = q.Anything || word == "dbstat" || word == "sqlite_dbpage" || strings.HasPrefix(word, "pragma_")
 		o, known := q.catalog.objects[word]
 		if virtual && known && o.kind == "table" && !o.isVirtual() {
@@ -71,15 +72,34 @@ func (q *Query) scan(sql string, virtual bool, seen map[string]bool) {
 	}
 }
 
-func (q *Query) scanClock(word string, quoted bool, from []token.Token) {
+func (q *Query) scanClock(word string, from []token.Token) {
 	kind := func(i int) token.Kind { return from[min(i, len(from)-1)].Kind }
 	if slices.Contains(dateFunctions, word) && kind(1) == token.LP {
 		q.dates = true
 		// With no time given, they use the present.
 		q.Clock = q.Clock || kind(2) == token.RP || word == "strftime" && kind(3) == token.RP
 	}
-	q.now = q.now || quoted && meansNow(word)
 	q.Clock = q.Clock || kind(0) == token.CTIME_KW || q.dates && q.now
+}
+
+// isModifier reports whether the token after these is an argument of a date function that follows its time.
+// There 'subsec' asks for fractions, and not for the present.
+func isModifier(sql string, before []token.Token) bool {
+	depth, commas := 0, 0
+	for i := len(before) - 1; i > 0; i-- {
+		switch kind := before[i].Kind; {
+		case kind == token.COMMA && depth == 0:
+			commas++
+		case kind == token.RP:
+			depth++
+		case kind == token.LP && depth > 0:
+			depth--
+		case kind == token.LP:
+			name := fold(before[i-1].Text(sql))
+			return slices.Contains(dateFunctions, name) && (commas > 1 || commas == 1 && name != "strftime" && name != "timediff")
+		}
+	}
+	return false
 }
 
 func meansNow(text string) bool {
