@@ -157,12 +157,14 @@ func (b *builder) fixedSources() []*source {
 			}
 			if own, other, ok := b.equated(e, func(s *source) bool { return s == src }); ok && slices.Contains(fixed, other.src) {
 				joinedBy = append(joinedBy, own.index)
+			} else if p := b.pins(src, e); p != nil && !is[*ast.IsExpr](e) { // Many rows can share a NULL.
+				joinedBy = append(joinedBy, src.table.exactly([]part{*p})...)
 			}
 		}
-		return src.table != nil && src.table.isUnique(joinedBy)
+		return src.table.isUnique(joinedBy)
 	}
 	for {
-		i := slices.IndexFunc(b.level.sources, func(src *source) bool { return !slices.Contains(fixed, src) && isToOne(src) })
+		i := slices.IndexFunc(b.level.sources, func(src *source) bool { return src.table != nil && !slices.Contains(fixed, src) && isToOne(src) })
 		if i < 0 {
 			return fixed
 		}

@@ -128,3 +128,7 @@ SELECT COUNT(count_column) FROM (SELECT DISTINCT "messages"."user_id" AS count_c
 SELECT DISTINCT "messages".* FROM "messages" LEFT OUTER JOIN "users" ON "users"."id" = "messages"."user_id"
  INNER JOIN "memberships" ON "memberships"."room_id" = "messages"."room_id" WHERE "memberships"."user_id" = :id
  ORDER BY "users"."name", "messages"."id" LIMIT :n;
+
+-- name: distinct_by_membership
+SELECT DISTINCT "rooms".* FROM "rooms" INNER JOIN "memberships" ON "memberships"."room_id" = "rooms"."id" WHERE "memberships"."user_id" = :id
+ ORDER BY "memberships"."read_at" DESC, "rooms"."id" LIMIT :n;
