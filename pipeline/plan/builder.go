@@ -59,7 +59,7 @@ func (p *planner) newBuilder(l, top *level) *builder {
 	b.node.Vars = len(b.vars)
 	// The rows of a subquery have no key, but a single row of aggregates needs none.
 	isTotal := l == p.root && l.isAggregate() && len(l.GroupBy) == 0
-	if !isTotal && slices.ContainsFunc(l.sources, func(s *source) bool { return s.derived != nil }) {
+	if !isTotal && l.readsSubquery() {
 		b.refuse("it selects from a subquery")
 	}
 	isOuter := func(e ast.Expr) bool { v, ok := b.variableOf(e); return ok && v.param == 0 }

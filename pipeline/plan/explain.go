@@ -30,7 +30,7 @@ func (b *builder) label() {
 			steps = append(steps, strings.TrimSpace(strings.Join(words, " ")))
 		}
 	}
-	step(len(joined) == 0, "Constant")
+	step(len(joined) == 0 && !l.readsSubquery(), "Constant")
 	step(len(joined) == 1, "Source", strings.Join(joined, ""))
 	step(len(joined) > 1, "Join", strings.Join(joined, ", "))
 	step(len(others) > 0, "Join subquery of", strings.Join(others, ", "))

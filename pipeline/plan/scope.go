@@ -110,6 +110,10 @@ func (l *level) within(top *level) bool {
 
 func (l *level) isAggregate() bool { return len(l.aggregates) > 0 || len(l.GroupBy) > 0 }
 
+func (l *level) readsSubquery() bool {
+	return slices.ContainsFunc(l.sources, func(s *source) bool { return s.derived != nil })
+}
+
 func (l *level) isDistinct() bool { return l.Distinct == ast.DistinctDistinct }
 
 // mention returns a new expression that refers to c.
