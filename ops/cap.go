@@ -109,7 +109,7 @@ func (capped) admitter(p *Partition) func(*row) bool {
 func (c capped) fill(env *Env, p *Partition) error {
 	first := len(p.rows) == 0
 	p.complete = true
-	err := c.fetch(env, p, seek{sql: c.sql.all}, p.capacity, c.admitter(p))
+	err := c.fetch(env, p, seek{statement: c.sql.all}, p.capacity, c.admitter(p))
 	if first {
 		// Show the rows that SQLite would, so that successive offsets page through the table.
 		skipped := p.skipped(len(p.rows))

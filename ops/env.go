@@ -32,6 +32,7 @@ type Env struct {
 	Deadline          time.Time
 	MaxRows, MaxBytes int
 
+	steps   int // The allowance of each statement on the database, if it is not zero.
 	created map[string]bool
 	cells   value.Row
 	buffer  []byte
@@ -44,6 +45,8 @@ func (e *Env) Each(sql string, args value.Row, visit func(value.Row) error) erro
 		return err
 	}
 	e.arm(conn)
+	conn.Allow(e.steps)
+	defer conn.Allow(0)
 	err = conn.Each(sql, args, func(s *sqlite.Stmt) error {
 		e.cells = s.Row(e.cells[:0])
 		return visit(e.cells)

@@ -14,9 +14,10 @@ type Node struct {
 	Distinct bool
 	From     string // Empty for a SELECT with no FROM.
 	Where    string // Never empty.
-	// LinkWhere means the same as Where, and suits fetches by a link, which read few rows.
-	LinkWhere string
-	Grouping  string // The GROUP BY and HAVING clauses, if any.
+	// ProbingWhere means the same, but has each row look for its own match in a subquery, where Where may
+	// start from all the subquery's rows. It suits fetches that read few rows.
+	ProbingWhere string
+	Grouping     string // The GROUP BY and HAVING clauses, if any.
 
 	// Order is total: it ends with whatever part of Key the query's own terms leave out.
 	Order []Term

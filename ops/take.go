@@ -108,12 +108,12 @@ func (t take) fill(env *Env, p *Partition) error {
 // range of their own, because no comparison finds them.
 func (t take) seeks(p *Partition) []seek {
 	switch {
-	case p.bound == "" && t.sql.values != "" && t.Order[0].NullsLast:
-		return []seek{{sql: t.sql.values}, {sql: t.sql.nulls}}
-	case p.bound == "" && t.sql.values != "":
-		return []seek{{sql: t.sql.nulls}, {sql: t.sql.values}}
+	case p.bound == "" && t.sql.values.sql != "" && t.Order[0].NullsLast:
+		return []seek{{statement: t.sql.values}, {statement: t.sql.nulls}}
+	case p.bound == "" && t.sql.values.sql != "":
+		return []seek{{statement: t.sql.nulls}, {statement: t.sql.values}}
 	case p.bound == "" || len(t.Order) == 0:
-		return []seek{{sql: t.sql.all}}
+		return []seek{{statement: t.sql.all}}
 	}
 	first := t.Order[0]
 	from, rest := first.CutKey(p.bound)
@@ -121,11 +121,11 @@ func (t take) seeks(p *Partition) []seek {
 	ties := len(p.rows) - start
 	switch {
 	case from.IsNull() && first.NullsLast:
-		return []seek{{sql: t.sql.nulls, skip: ties}}
+		return []seek{{statement: t.sql.nulls, skip: ties}}
 	case from.IsNull():
-		return []seek{{sql: t.sql.all, skip: ties}}
+		return []seek{{statement: t.sql.all, skip: ties}}
 	case first.NullsLast:
-		return []seek{{t.sql.onward, value.Row{from}, ties}, {sql: t.sql.nulls}}
+		return []seek{{t.sql.onward, value.Row{from}, ties}, {statement: t.sql.nulls}}
 	}
 	return []seek{{t.sql.onward, value.Row{from}, ties}}
 }

@@ -135,6 +135,24 @@ func TestWorkDoesNotGrowWithTheTables(t *testing.T) {
 	}
 }
 
+func TestALoadIsQuickWhetherASubqueryMatchesFewRowsOrMost(t *testing.T) {
+	l := newLab(t, *large)
+	l.run("UPDATE note SET score = (id < 20); CREATE INDEX note_score ON note (score)")
+	for _, test := range []string{
+		"EXISTS (SELECT 1 FROM note WHERE note.id = p.id AND score = ?1)",
+		"id IN (SELECT id FROM note WHERE score = ?1)",
+	} {
+		g := l.graph("SELECT id FROM post p WHERE " + test + " ORDER BY ts DESC LIMIT 3")
+		for score, newest := range []int{*large, 19} {
+			l.db.Steps()
+			rows := g.Hold(l.env, value.Row{value.Int(int64(score))}).Rows()
+			if steps := l.db.Steps(); steps > 10_000 || len(rows) != 3 || rows[0].JSON != fmt.Sprintf(`{"id":%d}`, newest) {
+				t.Errorf("%s with %d: %d rows in %d steps", test, score, len(rows), steps)
+			}
+		}
+	}
+}
+
 func TestWorkDoesNotGrowWithSubscriptions(t *testing.T) {
 	const member = "EXISTS (SELECT 1 FROM member m WHERE m.team = p.team AND m.user = ?1)"
 	for name, sql := range map[string]string{

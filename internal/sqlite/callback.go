@@ -34,7 +34,12 @@ func cFunc[F any](f F) uintptr { return *(*uintptr)(unsafe.Pointer(&f)) }
 
 func onProgress(_ *libc.TLS, self uintptr) int32 {
 	c := connAt(self)
-	return libc.Bool32(c.stopped.Load() || !c.deadline.IsZero() && time.Now().After(c.deadline))
+	if c.allowance > 0 {
+		if c.allowance -= stepsBetweenChecks; c.allowance <= 0 {
+			c.allowance = -1
+		}
+	}
+	return libc.Bool32(c.allowance < 0 || c.stopped.Load() || !c.deadline.IsZero() && time.Now().After(c.deadline))
 }
 
 // onRegexp is "text REGEXP pattern", in Go's syntax, whose running time is linear in the text.

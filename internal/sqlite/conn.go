@@ -43,6 +43,8 @@ type Conn struct {
 	patterns map[string]*regexp.Regexp
 	deadline time.Time
 	stopped  atomic.Bool
+	// allowance is the instructions left to run. Zero means any number, and less that they have run out.
+	allowance int
 }
 
 // Open connects to the file at path, which is a plain path and never a URI. Plans do not depend on
@@ -92,6 +94,9 @@ func (c *Conn) SetMaxLength(n int) {
 
 // SetDeadline makes statements that run past t fail with Interrupted. The zero time means never.
 func (c *Conn) SetDeadline(t time.Time) { c.deadline = t }
+
+// Allow makes statements fail with ErrOutOfSteps after about that many more instructions. Zero means never.
+func (c *Conn) Allow(steps int) { c.allowance = steps }
 
 // Interrupt makes the running statement, and every long one after it, fail with Interrupted.
 func (c *Conn) Interrupt() { c.stopped.Store(true) }

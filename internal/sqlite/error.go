@@ -26,6 +26,9 @@ const (
 	NotADB       Code = lib.SQLITE_NOTADB
 )
 
+// ErrOutOfSteps ends a statement that has used up what Allow gave it.
+var ErrOutOfSteps = errors.New("the statement ran out of steps")
+
 // Error is a failure that SQLite reported.
 type Error struct {
 	Code    Code
@@ -44,6 +47,9 @@ func Is(err error, code Code) bool {
 func (c *Conn) check(code int32) error {
 	if code == lib.SQLITE_OK {
 		return nil
+	}
+	if code == lib.SQLITE_INTERRUPT && c.allowance < 0 {
+		return ErrOutOfSteps
 	}
 	return &Error{
 		Code:    Code(code & 0xff),

@@ -111,8 +111,8 @@ func (b *builder) build(single bool) error {
 	}
 	b.planWindow(single)
 	b.planInput()
-	if n.LinkWhere = n.Where; l.Where != nil {
-		n.LinkWhere = b.probingWhere()
+	if n.ProbingWhere = n.Where; l.Where != nil {
+		n.ProbingWhere = b.probingWhere()
 		b.narrowLoads()
 	}
 	if len(n.Cells) == 0 {
