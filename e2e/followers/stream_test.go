@@ -55,10 +55,14 @@ func TestAChangeTooLargeForABatchGoesAsASnapshot(t *testing.T) {
 	follower := site.follower().start()
 	c := follower.dial()
 	view := c.view("notes")
+	applied := follower.metric("syncer_replica_batches_total")
 	site.exec(fmt.Sprintf("BEGIN; INSERT INTO ballast VALUES (zeroblob(%d)); INSERT INTO note (text) VALUES ('huge'); COMMIT", delta.MaxBytes+1<<20))
+	await(t, "the follower has the snapshot", func() bool { return follower.metric("syncer_replica_rescans_total") == 1 })
+	if follower.awaitHealth(); follower.metric("syncer_replica_batches_total") == applied {
+		t.Error("the follower was healthy before it had applied the snapshot")
+	}
 	c.catchUp()
 	expectNotes(t, view, "huge")
-	follower.expectMetric("syncer_replica_rescans_total", 1)
 }
 
 var record = flag.String("record", "", "save what a leader leaves on the broker in this file, once for each new format")

@@ -91,6 +91,7 @@ func (r *receiver) join(ctx context.Context) (start uint64, tail entry, err erro
 	if err := c.download(ctx, f.Follower); err != nil {
 		return 0, tail, err
 	}
+	f.failure.Store(&errBehind) // Applying the snapshot takes a while too, and only that clears it.
 	if f.metrics.snapshots.Inc(); f.serving.Load() {
 		f.replica.rescans.Inc()
 	}
