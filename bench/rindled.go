@@ -44,7 +44,9 @@ func (l *lab) startRindled(ctx context.Context) (*rindled, error) {
 		return nil, err
 	}
 	source := object{"kind": "replicator", "name": "main", "url": "ws://" + feed.String() + "/subscribe"}
-	if r.process, err = l.startDaemon(ctx, "rindled", control, socket, object{"nWorkers": 1, "sources": []object{source}}); err != nil {
+	// Left to itself, it takes the seed for an overload, and then admits only four subscriptions a second.
+	config := object{"nWorkers": 1, "sources": []object{source}, "lagShedEnterSecs": 3600}
+	if r.process, err = l.startDaemon(ctx, "rindled", control, socket, config); err != nil {
 		return nil, err
 	}
 	// The replicator can leave a connection unread for good when several open at once.

@@ -63,8 +63,7 @@ func (r *rindled) connect(ctx context.Context, views []view) (client, error) {
 	for id, v := range views {
 		var lease struct{ LeaseToken string }
 		request := object{"ast": v.ast(), "mode": "normalized", "policy": object{"kind": "whileSubscribed", "idleTtlMs": 10_000}}
-		// After lagging behind the seed, rindled asks for some seconds' grace.
-		if err := poll(ctx, func() error { return r.lab.post(ctx, r.control+"/materialize", request, &lease) }); err != nil {
+		if err := r.lab.post(ctx, r.control+"/materialize", request, &lease); err != nil {
 			return nil, err
 		}
 		if err := socket.WriteJSON(object{"t": "subscribe", "queryId": id, "leaseToken": lease.LeaseToken}); err != nil {
