@@ -97,8 +97,9 @@ func (l *link) open() (header page.Header, err error) {
 		return header, err
 	}
 	l.conn.SetBusyTimeout(lockPatience)
-	// Every commit empties the cache, so a small one does as well.
-	if err := l.conn.Script("PRAGMA cache_size = 16"); err != nil {
+	// Every commit empties the cache, but it must still hold a batch. A full cache takes its pages from the
+	// process's other connections, and the replica's writer would be left with none.
+	if err := l.conn.Script("PRAGMA cache_size = -8192"); err != nil {
 		return header, err
 	}
 	if header, err = readHeader(l.conn); err != nil && !errors.Is(err, page.ErrMissing) {
