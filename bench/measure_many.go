@@ -1,9 +1,6 @@
 package main
 
-import (
-	"context"
-	"errors"
-)
+import "context"
 
 const (
 	few       = 100
@@ -47,32 +44,24 @@ func measureMany(ctx context.Context, l *lab) ([]figure, error) {
 	}, verify(audiences...)
 }
 
-// measureMemory counts both what subscriptions hold and what the process takes from the system for them.
-// The second includes the garbage collector's headroom and SQLite's caches.
 func measureMemory(ctx context.Context, l *lab) ([]figure, error) {
 	s, err := l.startSyncer(ctx, standardPages)
 	if err != nil {
 		return nil, err
 	}
-	var resident, live [2]float64
+	var memory [2]footprint
 	a := newAudience(s, "page")
 	for i, size := range []int{few, many} {
 		if err := a.grow(ctx, size); err != nil {
 			return nil, err
 		}
-		if resident[i], err = s.resident(); err != nil {
-			return nil, err
-		}
-		if live[i], err = s.liveHeap(ctx); err != nil {
+		if memory[i], err = s.footprint(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if l.Profile != "" {
-		err = s.saveProfile(ctx, "heap", "heap")
-	}
-	each := func(bytes [2]float64) float64 { return (bytes[1] - bytes[0]) / 1000 / (many - few) }
+	live, resident := memory[1].each(memory[0], many-few)
 	return []figure{
-		{"Memory a subscription, live heap", "KB", each(live), budget, 5, atMost(1)},
-		{"Memory a subscription, resident", "KB", each(resident), budget, 5, atMost(1)},
-	}, errors.Join(err, verify(a))
+		{"Memory a subscription, live heap", "KB", live, budget, 5, atMost(1)},
+		{"Memory a subscription, resident", "KB", resident, budget, 5, atMost(1)},
+	}, verify(a)
 }

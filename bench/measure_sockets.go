@@ -96,7 +96,7 @@ func measureIdle(ctx context.Context, l *lab) ([]figure, error) {
 		return nil, err
 	}
 	const sockets = 1000
-	empty, err := s.liveHeap(ctx)
+	empty, err := s.footprint(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func measureIdle(ctx context.Context, l *lab) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	full, err := s.liveHeap(ctx)
+	full, err := s.footprint(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -120,8 +120,10 @@ func measureIdle(ctx context.Context, l *lab) ([]figure, error) {
 	if _, err := c.receive(ctx); err != nil {
 		return nil, err
 	}
+	live, resident := full.each(empty, sockets)
 	return []figure{
 		{"Idle with 1,000 connections: CPU", "% of a core", share, budget, 1, atMost(1)},
-		{name: "Memory a connection, live heap", unit: "KB", ours: (full - empty) / 1000 / sockets},
+		{name: "Memory a connection, live heap", unit: "KB", ours: live},
+		{name: "Memory a connection, resident", unit: "KB", ours: resident},
 	}, verify(witness)
 }

@@ -70,6 +70,11 @@ func (s *syncer) liveHeap(ctx context.Context) (float64, error) {
 			return 0, err
 		}
 	}
+	if s.lab.Profile != "" {
+		if err := s.saveProfile(ctx, "heap", "heap"); err != nil {
+			return 0, err
+		}
+	}
 	metrics, err := s.lab.get(ctx, s.admin+"/metrics")
 	if err != nil {
 		return 0, err
@@ -80,6 +85,22 @@ func (s *syncer) liveHeap(ctx context.Context) (float64, error) {
 	}
 	stacks, err := numberAfter(metrics, "go_memstats_stack_inuse_bytes ")
 	return heap + stacks, err
+}
+
+// footprint is a process's memory in bytes: what it holds, and what it takes from the system for that.
+// The second includes the garbage collector's headroom and SQLite's caches.
+type footprint struct{ live, resident float64 }
+
+func (s *syncer) footprint(ctx context.Context) (f footprint, err error) {
+	if f.resident, err = s.resident(); err == nil {
+		f.live, err = s.liveHeap(ctx)
+	}
+	return f, err
+}
+
+// each returns the kilobytes for each of count things that were added since before.
+func (f footprint) each(before footprint, count float64) (live, resident float64) {
+	return (f.live - before.live) / 1000 / count, (f.resident - before.resident) / 1000 / count
 }
 
 // profile takes a second at a time, because the server must be told a profile's length before it starts.
