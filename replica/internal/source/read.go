@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/syncer/syncer/replica/internal/page"
@@ -145,17 +146,22 @@ func (s *Source) hinted(u page.Update) (func(page.Visitor) error, error) {
 	return s.buffer(numbers, u.Size)
 }
 
-// buffer reads pages into memory and ends the snapshot. They are valid until its next call.
+// buffers is a pool so that the memory of a burst is given back after it.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// buffer reads pages into memory and ends the snapshot. They may be visited once.
 func (s *Source) buffer(numbers []uint32, size int) (func(page.Visitor) error, error) {
-	s.contents = s.contents[:0]
+	contents := buffers.Get().(*[]byte)
+	*contents = slices.Grow((*contents)[:0], len(numbers)*size)
 	err := s.readEach(numbers, func(_ uint32, data []byte) error {
-		s.contents = append(s.contents, data...)
+		*contents = append(*contents, data...)
 		return nil
 	})
 	s.end()
 	return func(visit page.Visitor) error {
+		defer buffers.Put(contents)
 		for i, number := range numbers {
-			if err := visit(number, s.contents[i*size:][:size]); err != nil {
+			if err := visit(number, (*contents)[i*size:][:size]); err != nil {
 				return err
 			}
 		}

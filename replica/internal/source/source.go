@@ -40,12 +40,11 @@ type Source struct {
 	state
 
 	// These are the owner's.
-	taken    []uint32 // Hints that a Read has taken and not yet seen applied.
-	rescan   bool     // Likewise for a gap.
-	count    uint32   // The pages in the last update that was applied, and their size.
-	size     int
-	numbers  []uint32 // Scratch space, as is contents.
-	contents []byte
+	taken   []uint32 // Hints that a Read has taken and not yet seen applied.
+	rescan  bool     // Likewise for a gap.
+	count   uint32   // The pages in the last update that was applied, and their size.
+	size    int
+	numbers []uint32 // Scratch space.
 }
 
 // Open attaches to the database at path, switching it to WAL mode if need be, and starts to watch it.

@@ -1,19 +1,28 @@
 package store
 
-import "slices"
+import (
+	"slices"
+	"sync"
+)
 
 // maxKept bounds the bytes of pages that one update keeps in memory for its diff.
 const maxKept = 2 << 20
 
 // kept is the changed pages of the watched tables, with both contents of as many as fit. It spares
-// the diff of an ordinary update from reading anything back. Its memory is reused.
+// the diff of an ordinary update from reading anything back.
 type kept struct {
 	changed []uint32 // Ascending.
 	content []byte   // Old then new, for each of the first pages in changed.
 	partial bool     // Whether some did not fit.
 }
 
-func (k *kept) reset() { k.changed, k.content, k.partial = k.changed[:0], k.content[:0], false }
+// keptPool reuses their memory under load, and gives it back after a burst.
+var keptPool = sync.Pool{New: func() any { return new(kept) }}
+
+func (k *kept) release() {
+	k.changed, k.content, k.partial = k.changed[:0], k.content[:0], false
+	keptPool.Put(k)
+}
 
 func (k *kept) add(number uint32, old, now []byte) {
 	k.changed = append(k.changed, number)

@@ -19,6 +19,7 @@ type patch struct {
 	first   []byte // Page 1 as the source has it, if it was offered.
 	written int
 	schema  bool
+	kept    *kept
 	// before is the old state, when the diff may need old pages that are not kept in memory.
 	before *Snapshot
 }
@@ -27,8 +28,8 @@ type patch struct {
 type ownError struct{ error }
 
 func (s *Store) patch(ctx context.Context, u page.Update) (Result, error) {
-	p := &patch{Store: s, count: u.Count}
-	s.kept.reset()
+	p := &patch{Store: s, count: u.Count, kept: keptPool.Get().(*kept)}
+	defer p.kept.release()
 	s.journal.prepare(s.writer)
 	err := p.write(ctx, u)
 	defer func() {
@@ -176,7 +177,7 @@ func (p *patch) finish() Result {
 		p.header = page.Header(p.first)
 	}
 	if !p.schema {
-		return Result{Moved: true, Tables: p.diff(oldCount, p.before)}
+		return Result{Moved: true, Tables: p.diff(oldCount)}
 	}
 	// The writer is about to parse the new schema, and must not do so from pages parsed under the old.
 	p.writer.DropCache()

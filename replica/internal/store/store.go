@@ -37,7 +37,6 @@ type Store struct {
 
 	forest *btree.Forest
 	tables map[uint32]*table // The watched tables, by root page.
-	kept   kept
 }
 
 // Result is what an update did.

@@ -108,20 +108,20 @@ func copyPage(conn *sqlite.Conn, number uint32, into []byte) error {
 }
 
 // diff returns what the update that was just committed did to the watched tables.
-func (s *Store) diff(oldCount uint32, before *Snapshot) map[string][]Change {
+func (p *patch) diff(oldCount uint32) map[string][]Change {
 	l := listing{tables: map[string][]Change{}, spent: map[string]int{}, budget: maxListed}
-	if len(s.kept.changed) > 0 {
-		old, now := s.states(oldCount, before)
-		err := s.reading(func() error {
-			return s.forest.Update(old, now, s.kept.changed, func(d btree.Delta) error {
-				return l.add(s.tables[d.Root], d)
+	if len(p.kept.changed) > 0 {
+		old, now := p.states(oldCount)
+		err := p.reading(func() error {
+			return p.forest.Update(old, now, p.kept.changed, func(d btree.Delta) error {
+				return l.add(p.tables[d.Root], d)
 			})
 		})
 		if err != nil {
-			return s.replant(err)
+			return p.replant(err)
 		}
 	}
-	for _, t := range s.tables {
+	for _, t := range p.tables {
 		if t.blind {
 			l.tables[t.name] = nil
 		}
@@ -130,22 +130,22 @@ func (s *Store) diff(oldCount uint32, before *Snapshot) map[string][]Change {
 }
 
 // states returns the database before and after the update.
-func (s *Store) states(oldCount uint32, before *Snapshot) (old, now btree.File) {
-	size, oldConn := s.header.Size(), s.writer // A page that did not change is the same in both.
-	if before != nil {
-		oldConn = before.Conn
+func (p *patch) states(oldCount uint32) (old, now btree.File) {
+	size, oldConn := p.header.Size(), p.writer // A page that did not change is the same in both.
+	if p.before != nil {
+		oldConn = p.before.Conn
 	}
-	old = btree.File{Usable: s.header.Usable(), Count: oldCount, Read: func(number uint32, into []byte) error {
-		if data, _ := s.kept.find(number, size); copy(into, data) > 0 {
+	old = btree.File{Usable: p.header.Usable(), Count: oldCount, Read: func(number uint32, into []byte) error {
+		if data, _ := p.kept.find(number, size); copy(into, data) > 0 {
 			return nil
 		}
 		return copyPage(oldConn, number, into)
 	}}
-	now = btree.File{Usable: s.header.Usable(), Count: s.count, Read: func(number uint32, into []byte) error {
-		if _, data := s.kept.find(number, size); copy(into, data) > 0 {
+	now = btree.File{Usable: p.header.Usable(), Count: p.count, Read: func(number uint32, into []byte) error {
+		if _, data := p.kept.find(number, size); copy(into, data) > 0 {
 			return nil
 		}
-		return copyPage(s.writer, number, into)
+		return copyPage(p.writer, number, into)
 	}}
 	return old, now
 }
