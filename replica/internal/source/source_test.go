@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fsnotify/fsnotify"
 	"github.com/rs/zerolog"
 
 	"github.com/syncer/syncer/internal/sqlite"
@@ -147,7 +148,7 @@ func TestALargeFileIsRescannedWithoutHoldingBackItsWAL(t *testing.T) {
 
 func TestReadyRestsAfterARescanButNotForHints(t *testing.T) {
 	m := newMirror(t)
-	w := watcher{Source: m.Source, poll: idlePoll}
+	w := watcher{Source: m.Source}
 	must(t, m.app.Script(unseen))
 	m.meanwhile = func() { time.Sleep(time.Second) } // The rest is then three, ample for what follows.
 	m.read()
@@ -164,13 +165,30 @@ func TestReadyRestsAfterARescanButNotForHints(t *testing.T) {
 
 func TestTheWatcherKnowsWhenACommitMayFollowWithoutAnEvent(t *testing.T) {
 	m := newMirror(t)
-	w := watcher{Source: m.Source, poll: idlePoll}
+	w := watcher{Source: m.Source}
 	for _, step := range []string{"BEGIN IMMEDIATE", "COMMIT"} {
 		must(t, m.app.Script(step))
 		if got := w.survey().writing; got != m.app.InTransaction() {
 			t.Fatalf("after %s, writing is %v", step, got)
 		}
 	}
+}
+
+func TestTheWatcherSleepsLongestOnlyWhenNothingIsGoingOn(t *testing.T) {
+	m := newMirror(t)
+	w := watcher{Source: m.Source, events: make(chan fsnotify.Event)}
+	expect := func(when string, want time.Duration) {
+		t.Helper()
+		if got := w.survey().next; got != want {
+			t.Fatalf("%s, it sleeps for %v", when, got)
+		}
+	}
+	must(t, m.app.Script("INSERT INTO a VALUES (1)"))
+	expect("after a commit", idlePoll)
+	m.lastCommit = time.Now().Add(-2 * restAfter)
+	expect("long after a commit", restPoll)
+	must(t, m.app.Script("BEGIN IMMEDIATE"))
+	expect("during a transaction", idlePoll)
 }
 
 func TestPacing(t *testing.T) {

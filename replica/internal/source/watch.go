@@ -11,7 +11,9 @@ import (
 const (
 	// idlePoll is how soon a change that makes no event is noticed, such as mv or cp over the file.
 	idlePoll = 100 * time.Millisecond
-	// blindPoll takes its place where there are no events at all.
+	// restPoll takes its place after restAfter with no commit, when waking is most of what a server costs.
+	restPoll, restAfter = 250 * time.Millisecond, 5 * time.Second
+	// blindPoll is used where there are no events at all.
 	blindPoll = 5 * time.Millisecond
 	// minRecheck is the shortest wait for a transaction that is writing to commit.
 	minRecheck = 30 * time.Microsecond
@@ -24,7 +26,6 @@ type watcher struct {
 	*Source
 	events   <-chan fsnotify.Event
 	failures <-chan error
-	poll     time.Duration
 	timer    *time.Timer
 	pacer    pacer
 
@@ -32,10 +33,10 @@ type watcher struct {
 }
 
 func (s *Source) watch(ctx context.Context) {
-	w := watcher{Source: s, poll: blindPoll, timer: time.NewTimer(0), lastSignal: time.Now()}
+	w := watcher{Source: s, timer: time.NewTimer(0), lastSignal: time.Now()}
 	defer w.timer.Stop()
 	if s.events != nil {
-		w.events, w.failures, w.poll = s.events.Events, s.events.Errors, idlePoll
+		w.events, w.failures = s.events.Events, s.events.Errors
 	}
 	for ctx.Err() == nil {
 		found := w.survey()
@@ -70,14 +71,26 @@ func (w *watcher) survey() findings {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	// Asked first: if nobody is writing now, any commit that the look misses will make an event.
-	found := findings{writing: w.link != nil && w.link.shm.Writing(), next: w.poll}
+	found := findings{writing: w.link != nil && w.link.shm.Writing()}
 	sound := w.check()
+	found.next = w.poll(sound && !found.writing)
 	found.activity, w.unseen = w.unseen, activity{}
 	found.work = !sound || !w.waiting.IsZero() || w.unsettled()
 	if rest := time.Until(w.notBefore); found.work && rest > 0 && (w.gap || w.failing) {
-		found.work, found.next = false, min(rest, w.poll)
+		found.work, found.next = false, min(rest, found.next)
 	}
 	return found
+}
+
+// poll returns how long the watcher may sleep. calm means that the file is in place and nobody is writing.
+func (w *watcher) poll(calm bool) time.Duration {
+	switch {
+	case w.events == nil:
+		return blindPoll
+	case calm && time.Since(w.lastCommit) > restAfter:
+		return restPoll
+	}
+	return idlePoll
 }
 
 // wait returns after d, or at an event.
