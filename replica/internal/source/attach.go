@@ -72,13 +72,7 @@ func (s *Source) attach(first bool) error {
 
 func (s *Source) adopt(l *link, gap bool) {
 	s.link, s.stale = l, false
-	if s.events != nil {
-		// Never the folder: on macOS that opens and closes every file in it, dropping SQLite's locks.
-		// Without the watch, commits are still found by polling.
-		if err := s.events.Add(l.path + "-wal"); err != nil {
-			s.log.Warn().Err(err).Msg("cannot watch the WAL, so commits may take 100 ms to show")
-		}
-	}
+	s.listen(true)
 	if gap {
 		s.behind(true)
 	}
@@ -103,9 +97,7 @@ func (s *Source) detach() error {
 }
 
 func (s *Source) unwatch() {
-	if s.events != nil {
-		_ = s.events.Remove(s.link.path + "-wal") // A deleted file's watch has gone already.
-	}
+	s.listen(false)
 	s.link = nil
 }
 

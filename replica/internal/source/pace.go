@@ -10,6 +10,8 @@ const (
 	// framesPerPause is how much the WAL may grow between two surveys of a hold. By default it starts again
 	// every 1,000 frames, and a tail that misses a whole round has a gap.
 	framesPerPause = 300
+	// maxStall is how long a load lasts without commits while its writer is busy, as in a checkpoint's syncs.
+	maxStall = 100 * time.Millisecond
 )
 
 // activity is what has been committed in some span.
@@ -29,12 +31,14 @@ type pacer struct {
 	// Both are zero when there is no load. Otherwise the next survey comes after pause, whatever the events.
 	hold, pause time.Duration
 	gathered    activity
+	stalled     time.Duration // How long the holds have been gathering too little.
 }
 
-// due reports whether it is time to announce what surveys have found.
-func (p *pacer) due(found activity, now time.Time) bool {
+// due reports whether it is time to announce what surveys have found. busy means that the application is
+// in a transaction or a checkpoint.
+func (p *pacer) due(found activity, busy bool, now time.Time) bool {
 	if p.hold > 0 {
-		return p.gather(found, now)
+		return p.gather(found, busy, now)
 	}
 	if found.commits == 0 {
 		return true
@@ -48,15 +52,20 @@ func (p *pacer) due(found activity, now time.Time) bool {
 	return true
 }
 
-func (p *pacer) gather(found activity, now time.Time) (over bool) {
+func (p *pacer) gather(found activity, busy bool, now time.Time) (over bool) {
 	p.gathered.add(found)
 	held := now.Sub(p.last)
 	if held < p.hold {
 		return false
 	}
+	if p.stalled += held; p.gathered.commits > 1 {
+		p.stalled = 0
+	}
 	switch p.hold = min(2*p.hold, maxHold); {
+	case p.gathered.commits <= 1 && (!busy || p.stalled > maxStall):
+		p.hold, p.pause, p.stalled = 0, 0, 0
 	case p.gathered.commits <= 1:
-		p.hold, p.pause = 0, 0
+		// The load will resume at its old rate, so the pause stays as it is.
 	case time.Duration(p.gathered.frames)*p.hold <= framesPerPause*held:
 		p.pause = p.hold
 	default:

@@ -191,6 +191,37 @@ func TestTheWatcherSleepsLongestOnlyWhenNothingIsGoingOn(t *testing.T) {
 	expect("during a transaction", idlePoll)
 }
 
+func TestEventsAreOffOnlyUnderLastingLoad(t *testing.T) {
+	m := newMirror(t)
+	w := watcher{Source: m.Source}
+	for _, hold := range []time.Duration{0, minHold, maxHold, maxHold, 0} {
+		w.pacer.hold = hold
+		deaf := w.survey().deaf
+		if watched := len(m.events.WatchList()) == 1; deaf != (hold == maxHold) || watched == deaf {
+			t.Fatalf("with a hold of %v, deaf is %v and watched is %v", hold, deaf, watched)
+		}
+	}
+}
+
+func TestALoadOutlastsItsWritersCheckpointButNotALongTransaction(t *testing.T) {
+	for busy, want := range map[bool]int{false: 1, true: int(maxStall/maxHold) + 1} {
+		var p pacer
+		now := time.Now()
+		for p.hold < maxHold {
+			now = now.Add(p.hold)
+			p.due(activity{6, 30}, busy, now)
+		}
+		empty := 0
+		for ; p.hold > 0 && empty < 100; empty++ {
+			now = now.Add(p.hold)
+			p.due(activity{}, busy, now)
+		}
+		if empty != want {
+			t.Errorf("when busy is %v, the load ends after %d empty holds, want %d", busy, empty, want)
+		}
+	}
+}
+
 func TestPacing(t *testing.T) {
 	for _, c := range []struct {
 		name            string
@@ -206,7 +237,7 @@ func TestPacing(t *testing.T) {
 		var p pacer
 		pauses, batches, now := 0, 0, time.Now()
 		for range 1024 {
-			if p.due(c.found, now) {
+			if p.due(c.found, false, now) {
 				batches++
 			}
 			if p.pause == 0 {

@@ -15,6 +15,8 @@ type state struct {
 	closed bool
 	// stale is true once the path no longer leads to what link has open.
 	stale bool
+	// listening is true while events have been asked for on link's WAL.
+	listening bool
 
 	// hints and gap are what has been learnt since a Read last took them.
 	hints  []uint32

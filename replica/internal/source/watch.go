@@ -41,7 +41,7 @@ func (s *Source) watch(ctx context.Context) {
 	for ctx.Err() == nil {
 		found := w.survey()
 		now := time.Now()
-		if w.pacer.due(found.activity, now) && found.work || now.Sub(w.lastSignal) >= heartbeat {
+		if w.pacer.due(found.activity, found.busy, now) && found.work || now.Sub(w.lastSignal) >= heartbeat {
 			w.lastSignal = now
 			notify(w.ready)
 		}
@@ -50,6 +50,8 @@ func (s *Source) watch(ctx context.Context) {
 			// Events go unread meanwhile, so the kernel merges them and the writer wakes nobody.
 			w.wait(ctx, w.pacer.pause, nil)
 			w.lastEvent = time.Now()
+		case found.deaf:
+			// The load has ended. A commit since that survey made no event, so the next comes at once.
 		case found.writing:
 			// The last write to the WAL comes before the commit, which makes no event of its own.
 			w.wait(ctx, min(max(now.Sub(w.lastEvent)/4, minRecheck), found.next), w.events)
@@ -64,14 +66,20 @@ type findings struct {
 	activity
 	work    bool
 	writing bool
+	busy    bool          // Writing, or checkpointing during a hold.
+	deaf    bool          // Events were off.
 	next    time.Duration // The longest wait before the next survey.
 }
 
 func (w *watcher) survey() findings {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	// An event costs the application on each of its writes, so under lasting load they are turned off.
+	found := findings{deaf: w.pacer.hold == maxHold}
+	w.listen(!found.deaf)
 	// Asked first: if nobody is writing now, any commit that the look misses will make an event.
-	found := findings{writing: w.link != nil && w.link.shm.Writing()}
+	found.writing = w.link != nil && w.link.shm.Writing()
+	found.busy = found.writing || w.pacer.hold > 0 && w.link != nil && w.link.shm.Checkpointing()
 	sound := w.check()
 	found.next = w.poll(sound && !found.writing)
 	found.activity, w.unseen = w.unseen, activity{}
@@ -80,6 +88,20 @@ func (w *watcher) survey() findings {
 		found.work, found.next = false, min(rest, found.next)
 	}
 	return found
+}
+
+// listen turns the events of the link's WAL on or off. Without them, commits are still found by polling.
+func (s *Source) listen(on bool) {
+	if s.events == nil || s.link == nil || s.listening == on {
+		return
+	}
+	// Never the folder: on macOS that opens and closes every file in it, dropping SQLite's locks.
+	wal := s.link.path + "-wal"
+	if s.listening = on; !on {
+		_ = s.events.Remove(wal) // A deleted file's watch has gone already.
+	} else if err := s.events.Add(wal); err != nil {
+		s.log.Warn().Err(err).Msg("cannot watch the WAL, so commits may take 250 ms to show")
+	}
 }
 
 // poll returns how long the watcher may sleep. calm means that the file is in place and nobody is writing.
