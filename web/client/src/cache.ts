@@ -25,11 +25,13 @@ export class Cache {
     });
   }
 
-  /** Stores a result soon, or forgets it if there is none. */
-  save(key: string, snapshot: Snapshot | undefined): void {
+  /** Stores a result soon, or forgets it if there is none. An urgent one cuts the pause between saves short. */
+  save(key: string, snapshot: Snapshot | undefined, urgent: boolean): void {
     if (!this.#storage.name) return;
     this.#unsaved.set(key, snapshot);
-    this.#timer ??= setTimeout(() => this.#saveAndPause());
+    if (this.#timer && !urgent) return;
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#saveAndPause());
   }
 
   /** Starts to store what is waiting, as the page may be about to go. */

@@ -165,10 +165,13 @@ export class Views {
     const views = [...this.#dirty];
     this.#dirty.clear();
     for (const view of views) {
+      const before = view.store.value.status;
       view.rebase();
       view.render();
       this.#limitWithholding(view);
-      if (view.store.value.status === "live" || view.error) this.#cache.save(view.key, view.base);
+      const { status } = view.store.value;
+      // A page that is going may not finish a save, so a view's first rows, and their loss, do not wait.
+      if (status === "live" || view.error) this.#cache.save(view.key, view.base, status !== before);
     }
     for (const view of views) view.store.notify();
   }

@@ -67,6 +67,19 @@ describe("the cache", () => {
     expect((await reload(ann)).status).toBe("loading");
   });
 
+  test("takes a view's first rows, and their loss, without waiting behind another view's", async () => {
+    const { client, socket } = await live([{ id: 1 }], ann);
+    record(client.view("late"));
+    await pass();
+    const { id } = socket.last("sub");
+    await socket.update([{ id, tag: "t1", columns: ["id"], rows: [{ id: 2 }] }]);
+    await pass();
+    expect((await reload(ann, "late")).rows).toEqual([{ id: 2 }]);
+    await socket.update([{ id, error: { code: "unauthorized", message: "" } }]);
+    await pass();
+    expect((await reload(ann, "late")).status).toBe("loading");
+  });
+
   test("drops the oldest results to stay within its size, and skips one that could never fit", async () => {
     const { client, socket } = await live([], { ...ann, cacheBytes: 2500 });
     const sizes = { a: 1000, b: 1000, c: 1000, huge: 3000 };
