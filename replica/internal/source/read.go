@@ -146,8 +146,15 @@ func (s *Source) hinted(u page.Update) (func(page.Visitor) error, error) {
 	return s.buffer(numbers, u.Size)
 }
 
-// buffers is a pool so that the memory of a burst is given back after it.
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// recycle lets go of a buffer that a burst left large, which the audit's small reads would keep for ever.
+func recycle(buffer *[]byte) {
+	const small = 1 << 20
+	if cap(*buffer) <= max(small, 4*len(*buffer)) {
+		buffers.Put(buffer)
+	}
+}
 
 // buffer reads pages into memory and ends the snapshot. They may be visited once.
 func (s *Source) buffer(numbers []uint32, size int) (func(page.Visitor) error, error) {
@@ -159,7 +166,7 @@ func (s *Source) buffer(numbers []uint32, size int) (func(page.Visitor) error, e
 	})
 	s.end()
 	return func(visit page.Visitor) error {
-		defer buffers.Put(contents)
+		defer recycle(contents)
 		for i, number := range numbers {
 			if err := visit(number, (*contents)[i*size:][:size]); err != nil {
 				return err

@@ -222,6 +222,16 @@ func TestALoadOutlastsItsWritersCheckpointButNotALongTransaction(t *testing.T) {
 	}
 }
 
+func TestASmallReadLetsGoOfABurstsBuffer(t *testing.T) {
+	large := make([]byte, 4096, maxBuffered)
+	recycle(&large)
+	for buffer := buffers.Get().(*[]byte); cap(*buffer) > 0; buffer = buffers.Get().(*[]byte) {
+		if buffer == &large {
+			t.Fatal("it is still in the pool")
+		}
+	}
+}
+
 func TestPacing(t *testing.T) {
 	for _, c := range []struct {
 		name            string

@@ -16,7 +16,7 @@ type kept struct {
 	partial bool     // Whether some did not fit.
 }
 
-// keptPool reuses their memory under load, and gives it back after a burst.
+// keptPool reuses their memory under load, and gives it back while nothing is written.
 var keptPool = sync.Pool{New: func() any { return new(kept) }}
 
 func (k *kept) release() {
